@@ -1,6 +1,5 @@
 """The command, as typed at a prompt."""
 
-import inspect
 import shutil
 import subprocess
 import sys
@@ -12,8 +11,8 @@ import pytest
 
 import divedose
 from divedose._command import main
+from divedose._door import ReadOptions
 from divedose._options import OPTIONS
-from divedose._types import ReadOptions
 from divedose.report import report_html
 
 ROOT = Path(__file__).parents[1]
@@ -72,9 +71,7 @@ def test_help_lists_every_option(capsys):
 def test_every_option_of_the_readers_has_a_control():
     names = pd.DataFrame(OPTIONS.values()).groupby("step")["name"].agg(set)
     assert names["tags"] == set(ReadOptions.__annotations__)
-    assert names["exposures"] == set(inspect.signature(divedose.read_exposures).parameters) - {
-        "path"
-    }
+    assert names["exposures"] == names["tags"] - {"depth", "negative_down", "duplicates"}
 
 
 @pytest.mark.parametrize(

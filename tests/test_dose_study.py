@@ -88,7 +88,7 @@ def test_a_failed_fit_is_counted_not_hidden(monkeypatch):
     def fail(*args, **kwargs):
         raise ConvergenceError
 
-    monkeypatch.setattr(study, "fit_checked", fail)
+    monkeypatch.setattr(study, "fit_dose_response", fail)
     summary = summarise_study(run_study([5], [5], [], replicates=2, **QUIET))
     assert (summary["failed"] == 2).all() and summary["coverage"].isna().all()
 
@@ -142,7 +142,7 @@ def test_every_mix_is_affordable_and_leaves_no_room_for_another_tag():
 
 @pytest.mark.parametrize("money", [(5, 4, 3), (1e9, 4, 3), (100, 0, 3), (np.nan, 4, 3)])
 def test_impossible_budgets_are_refused(money):
-    with pytest.raises(InputError, match="price"):
+    with pytest.raises(InputError, match="price|budget"):
         plan_study(*money)
 
 

@@ -55,11 +55,17 @@ def test_faults_are_named_by_row_and_column(old, new, cause):
 
 def test_checking_copies_the_table_and_keeps_its_order():
     table = pd.DataFrame(
-        {"whale": [2, 1], "response_db": [None, 99], "max_db": 150, "sd_db": 1, "near": True},
+        {
+            "whale": [2, 1],
+            "response_db": [None, 99],
+            "max_db": 150,
+            "sd_db": 1,
+            "near": [True, False],
+        },
         index=[7, 7],
     )
     before, checked = table.copy(), check_dose_table(table, ["near"])[0]
-    assert checked[["whale", "near"]].to_numpy().tolist() == [[2, 1], [1, 1]]
+    assert checked[["whale", "near"]].to_numpy().tolist() == [[2, 1], [1, 0]]
     assert (checked[MEASURES].dtypes == "float64").all()
     checked.iloc[0] = 0
     pd.testing.assert_frame_equal(table, before)
@@ -126,7 +132,7 @@ def test_untested_rows_are_left_out_and_counted():
             ({"whale": ["A", name]}, "summary")
             for name in ("Total", "Grand total", "average", "SD")
         ),
-        *(({"x": [text, text]}, "unit") for text in ("2km", "3.5 kHz", "<5 m", "40%", "4 knots")),
+        *(({"x": [text, "1 km"]}, "unit") for text in ("2km", "3.5 kHz", "<5 m", "40%", "4 knots")),
         ({"x": [3, -999]}, "code"),
         ({"Right censored": [True, False]}, "a limit"),
         ({"censoring": ["left", "right"]}, "a limit"),

@@ -53,7 +53,7 @@ def test_a_frame_keeps_its_own_types():
         ("Signal", "no sonar", "column named control"),
         ("sonar", "none", "column named control"),
         ("exposed", "0", "column named control"),
-        ("aborted", "yes", "not to be used"),
+        ("aborted", "yes", "marked as excluded"),
         ("mfas_duration", "30", "duration_min"),
     ],
 )
@@ -76,10 +76,9 @@ def test_a_controlled_exposure_is_not_a_control():
 
 
 def test_the_studys_own_table_is_read_only_once_it_names_its_controls(shared):
-    path = shared / "atlantic-study" / "exposure_events.csv"
+    events = pd.read_csv(shared / "atlantic-study" / "exposure_events.csv").dropna(subset="cee_st")
     with pytest.raises(InputError, match="'cee_type': 'control'.*column named control"):
-        read_exposures(path, time="cee_st")
-    events = pd.read_csv(path).dropna(subset="cee_st")
+        read(events.to_csv(), time="cee_st")
     text = events.assign(control=events["cee_type"] == "control").to_csv()
     table = read(text, time="cee_st")
     assert (len(table), table["control"].sum()) == (80, 18)

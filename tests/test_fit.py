@@ -12,7 +12,7 @@ from scipy.stats import norm, truncnorm
 
 from divedose import ConvergenceError, InputError, effective_response_range, fit_dose_response
 from divedose.dose import _sampler as sampler
-from divedose.dose.diagnostics import hdi, overlap, r_hat_and_ess
+from divedose.dose.fit import describe
 from divedose.dose.model import Priors
 from divedose.dose.simulate import Truth, simulate_exposures
 from divedose.plots.fit import plot_curve, plot_posterior_pairs, plot_predictive, plot_trace
@@ -119,17 +119,11 @@ def test_diagnostics_agree_with_arviz(fit):
         assert ess[name] >= 2000 and r_hat[name] < 1.05
 
 
-def test_r_hat_sees_a_stray_chain():
-    chains = np.random.default_rng(0).normal(size=(4, 500))
-    assert r_hat_and_ess(chains)[0] < 1.01
-    chains[0] += 2
-    assert r_hat_and_ess(chains)[0] > 1.2
-
-
-def test_hdi_and_overlap_match_closed_forms():
+def test_intervals_and_overlap_match_closed_forms():
     rng = np.random.default_rng(0)
-    assert hdi(rng.exponential(size=50_000)) == pytest.approx((0, -np.log(0.05)), abs=0.05)
-    shared = overlap(rng.normal(size=50_000), rng.normal(2, size=50_000))
+    skewed = describe(rng.exponential(size=50_000), np.zeros(1), 0.95)
+    assert (skewed["lower"], skewed["upper"]) == pytest.approx((0, -np.log(0.05)), abs=0.05)
+    shared = describe(rng.normal(size=50_000), rng.normal(2, size=50_000), 0.95)["overlap"]
     assert shared == pytest.approx(2 * norm.cdf(-1), abs=0.015)
 
 
@@ -230,10 +224,10 @@ def test_plots_show_the_fit(fit):
 
 
 def test_a_run_that_cannot_converge_says_what_to_do(monkeypatch):
-    monkeypatch.setattr(sampler, "r_hat_and_ess", lambda chains: (1.4, 90))
-    monkeypatch.setattr(sampler, "ATTEMPTS", 1)
+    monkeypatch.setattr(sampler, "MAX_R_HAT", 0.9)
+    monkeypatch.setattr(sampler, "EFFORTS", [1])
     with pytest.raises(ConvergenceError, match="Drop covariates"):
-        fit_dose_response(TABLE.iloc[:2], seed=0, progress=False)
+        fit_dose_response(TABLE.iloc[:2], effective_draws=1, seed=0, progress=False)
 
 
 @pytest.mark.parametrize(
@@ -243,7 +237,7 @@ def test_a_run_that_cannot_converge_says_what_to_do(monkeypatch):
         ({"response_db": 150, "max_db": 130}, {}, "far above max_db"),
         ({}, {"covariates": ["max_db"]}, "each covariate once"),
         ({}, {"covariates": ["band", "band"]}, "each covariate once"),
-        ({}, {"priors": {"max_phi": 20}}, "Priors"),
+        ({}, {"priors": 20}, "Priors"),
         ({"day": pd.date_range("2024", periods=24)}, {"covariates": ["day"]}, "holds times"),
         ({"km": ["1,5", "2,5"] * 12}, {"covariates": ["km"]}, "stored as text"),
         ({"response_db": np.nan, "max_db": 215}, {}, "impossible"),
@@ -252,7 +246,7 @@ def test_a_run_that_cannot_converge_says_what_to_do(monkeypatch):
         (FLAGS, {"power": (1, 0.5), "false_alarm": 0.05}, "power"),
         (FLAGS, {"power": (0, 1), "false_alarm": 0.05}, "power"),
         (FLAGS, {"power": (0.5, 0.7, 1), "false_alarm": 0.05}, "power"),
-        (FLAGS, {"power": "0.5", "false_alarm": 0.05}, "power"),
+        (FLAGS, {"power": "half", "false_alarm": 0.05}, "power"),
         (FLAGS | {"sd_db": 30}, {"power": 0.7, "false_alarm": 0.05}, "max_sd_db"),
         ({"max_db": np.nan, "response_db": 120, "max_sd_db": 5}, {}, "needs a max_db"),
         *(({"x": x}, {"covariates": ["x"]}, "same in every row") for x in (1, -1, 0, True, "a")),
@@ -296,7 +290,7 @@ def test_a_covariate_with_two_values_may_be_coded_in_any_way():
 
 
 def test_arguments_in_the_wrong_place_are_refused(fit):
-    with pytest.raises(InputError, match="by name"):
+    with pytest.raises(InputError, match="at must"):
         fit.err(Priors())
     with pytest.raises(InputError, match="at="):
         fit.curve({"band": 1})

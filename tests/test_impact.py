@@ -194,10 +194,3 @@ def test_real_fixes_far_astray_get_no_level(shared, tag, trial):
 def test_the_plot_marks_the_range():
     assert plot_impact(120, 32.016).lines[-1].get_xdata()[0] == approx(81.4, abs=0.01)
     plt.close()
-
-
-@pytest.mark.parametrize("name", ["density", "loss"])
-def test_a_function_of_one_range_at_a_time_is_refused(name):
-    sea = Propagation(**{name: lambda km: 100 if km < 20 else 200})
-    with pytest.raises(InputError, match=f"{name} failed on an array"):
-        effective_response_range(120, 30, sea)

@@ -6,10 +6,10 @@ import pytest
 from scipy.integrate import quad, simpson
 from scipy.stats import truncnorm
 
-from divedose.dose._interpolated import Likelihood, log_exposure_likelihood
+from divedose.dose._interpolated import Likelihood
 from divedose.dose.exposures import check_dose_table
-from divedose.dose.likelihood import log_likelihood, read_evidence
-from divedose.dose.model import Priors
+from divedose.dose.likelihood import cell_chances, evidence_chances, log_likelihood, read_evidence
+from divedose.dose.model import Design, Priors
 
 LOWER, UPPER = BOUNDS = (60, 215)
 NAN = np.nan
@@ -61,11 +61,12 @@ def direct(table, mu, phi, sigma, effect):
 
 
 def checked(table):
-    return check_dose_table(table, ["x"])[0]
+    return check_dose_table(table)[0]
 
 
-def evidence_of(table):
-    return read_evidence(checked(table), BOUNDS)
+def each_row(table, expected, sigma, cells):
+    given_threshold = evidence_chances(read_evidence(checked(table), BOUNDS), BOUNDS, cells)
+    return given_threshold @ cell_chances(expected, sigma, BOUNDS, cells).T
 
 
 def plain(table, mu, phi, sigma, effect, cells=600):
@@ -73,8 +74,9 @@ def plain(table, mu, phi, sigma, effect, cells=600):
 
 
 def fast(table, parameters, halvings=0):
-    likelihood = Likelihood(checked(table), table[["x"]].to_numpy(), Priors(), halvings)
-    values = likelihood(np.array([parameters], float), by_whale=True)[0]
+    likelihood = Likelihood(checked(table), Design(table[["x"]], Priors(), None), halvings)
+    likelihood._patterns += Design(table[["x"]], Priors(), None).reference["x"]  # measure x from 0
+    values = likelihood(np.array([parameters], float))[0]
     return pd.Series(values, likelihood.whales).sort_index()
 
 
@@ -127,7 +129,7 @@ def test_a_power_below_the_tabulated_one_matches_the_plain_likelihood(seed):
 @pytest.mark.parametrize("sigma", [5, 25])
 def test_each_kind_of_row_matches_direct_integration(sigma):
     expected = np.array([50.0, 100, 140])
-    ours = log_exposure_likelihood(evidence_of(EVERY_KIND), expected, sigma, BOUNDS)
+    ours = np.log(each_row(EVERY_KIND, expected, sigma, 4000))
     theirs = [direct_exposure(row, expected, sigma) for row in EVERY_KIND.itertuples()]
     possible = np.array(theirs) > 1e-12
     np.testing.assert_allclose(ours[possible], np.log(np.array(theirs)[possible]), atol=0.01)
@@ -136,11 +138,10 @@ def test_each_kind_of_row_matches_direct_integration(sigma):
 @pytest.mark.parametrize(("sigma", "sd"), [(0.05, 0.02), (20, 0.01), (0.05, 10)])
 def test_tiny_sds_next_to_a_bound(sigma, sd):
     table = EVERY_KIND.iloc[:1].assign(response_db=60.03, sd_db=sd)
-    ours = log_exposure_likelihood(evidence_of(table), np.array([60.05]), sigma, BOUNDS)
+    ours = np.log(each_row(table, [60.05], sigma, 100_000))
     area = quad(lambda t: density(t, 60.05, sigma) * density(60.03, t, sd), 60, 60.5, epsrel=1e-5)
     assert ours.item() == pytest.approx(np.log(area[0]), abs=0.01)
 
 
 def test_far_tails_stay_finite():
-    ours = log_exposure_likelihood(evidence_of(EVERY_KIND), np.array([-250.0, 520]), 0.01, BOUNDS)
-    assert np.isfinite(ours).all()
+    assert np.isfinite(fast(EVERY_KIND, (60, 0.01, 0.01, 300))).all()

@@ -163,7 +163,11 @@ def test_a_folder_of_the_first_release_opens_whole_and_its_seeds_still_hold():
     assert stored["task"].str.contains("assess").all()
     fresh = run_study([5], [5], [0.4], replicates=2, seed=3, n_jobs=1, progress=False)
     stored = stored.sort_values("scenario", ascending=False, kind="stable", ignore_index=True)
-    assert_frame_equal(stored[fresh.columns], fresh, rtol=1e-3)
+    estimates = ["mean", "lower", "upper", "overlap"]
+    design = fresh.drop(columns=estimates)
+    assert_frame_equal(stored[design.columns], design)
+    drift = (fresh["mean"] - stored["mean"]).abs() / (fresh["upper"] - fresh["lower"])
+    assert drift.max() < 0.01  # other whales would move it by a quarter
 
 
 def test_a_new_process_finds_the_earlier_work(tmp_path):

@@ -227,7 +227,7 @@ def test_field_files(shared):
         {"bins": None},
         {"deep_depth": "deep"},
         {"bandwidth": 0},
-        {"conditional": "no"},
+        {"conditional": "perhaps"},
         {"exclude": ("2024-06-02", "2024-06-03")},
         {"baseline_start": "soon"},
         {"max_pairs": 10},

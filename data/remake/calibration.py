@@ -11,7 +11,7 @@ the real tags (`make tags`).
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 from unittest.mock import patch
 
 import numpy as np
@@ -23,8 +23,8 @@ from divedose.runner import run_replicates
 from divedose.screening import power, shams
 from divedose.screening.fdr import benjamini_hochberg
 from divedose.screening.pooled import companions_test, pooled_test
-from divedose.screening.splice import splice_response
-from divedose.tags.simulate import RESPONSES, simulate_group
+from divedose.screening.power import splice_response
+from divedose.tags.simulate import Response, simulate_group
 
 DATA = Path(__file__).parents[1]
 SEED = 2027  # the score was chosen on other seeds, and on these whales' baselines:
@@ -62,7 +62,7 @@ def simulated_table(n_jobs: int) -> pd.DataFrame:
     ]
     outcomes = []
     for animal, days, test, guard, calm, responding in plans:
-        for response in ("none", *(RESPONSES if animal == "whale" else ["pause"])):
+        for response in ("none", *(get_args(Response) if animal == "whale" else ["pause"])):
             cell = dict(animal=animal, days=days, test=test, guard=guard, response=response)
             count = calm if response == "none" else responding
             outcomes.append(run_replicates(simulated, [cell], count, SEED, n_jobs=n_jobs))

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 import divedose
-from divedose._types import Record
+from divedose._door import Record
 from divedose.screening import cycles
 
 DATA = Path(__file__).parents[1]

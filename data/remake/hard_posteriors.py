@@ -9,10 +9,10 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
+from arviz_stats.base import array_stats
 from tqdm.auto import tqdm
 
 from divedose import Truth, simulate_exposures
-from divedose.dose.diagnostics import r_hat_and_ess
 
 DATA = Path(__file__).parents[1]
 JAGS_FIT = DATA.parent / "tests" / "dose-reference" / "jags_fit.R"
@@ -41,7 +41,9 @@ def jags_posterior(table: pd.DataFrame) -> pd.DataFrame:
             "sd": draws.std(),
             "q025": draws.quantile(0.025),
             "q975": draws.quantile(0.975),
-            "ess": draws.apply(lambda x: round(r_hat_and_ess(x.to_numpy().reshape(3, -1))[1])),
+            "ess": draws.apply(
+                lambda x: round(float(array_stats.ess(x.to_numpy().reshape(3, -1))))
+            ),
         }
     )
 

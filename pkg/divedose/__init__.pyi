@@ -1,4 +1,7 @@
 from . import plots as plots
+from ._door import ConvergenceError as ConvergenceError
+from ._door import InputError as InputError
+from ._door import UntestableError as UntestableError
 from .dose.argos import dose_error as dose_error
 from .dose.argos import doses_at_fixes as doses_at_fixes
 from .dose.argos import draw_ellipses as draw_ellipses
@@ -20,9 +23,6 @@ from .dose.simulate import simulate_exposures as simulate_exposures
 from .dose.study import assess as assess
 from .dose.study import run_study as run_study
 from .dose.study import summarise_study as summarise_study
-from .errors import ConvergenceError as ConvergenceError
-from .errors import InputError as InputError
-from .errors import UntestableError as UntestableError
 from .form import Form as Form
 from .report import save_report as save_report
 from .route import Study as Study
@@ -39,8 +39,8 @@ from .screening.pooled import GroupResult as GroupResult
 from .screening.pooled import companions_test as companions_test
 from .screening.pooled import pooled_test as pooled_test
 from .screening.power import power_study as power_study
+from .screening.power import splice_response as splice_response
 from .screening.settings import Settings as Settings
-from .screening.splice import splice_response as splice_response
 from .screening.suggest import suggest_settings as suggest_settings
 from .screening.summaries import summarise_window as summarise_window
 from .screening.tails import Pairs as Pairs

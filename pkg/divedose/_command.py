@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from divedose._door import InputError
 from divedose._options import OPTIONS, Request
-from divedose.errors import InputError
 from divedose.report import render, report_paths, save_report
 
 
@@ -21,9 +21,7 @@ def main(arguments: list[str] | None = None) -> None:
     add = parser.add_subparsers(required=True).add_parser("report", help=about).add_argument
     add("TAGS", type=Path, help="a folder of tag files, with its subfolders; or a zip or one file")
     add("EXPOSURES", type=Path, help="a table with a row for each exposure of each animal")
-    add(
-        "-o", "--output", default="report.html", help="report.html by default; a CSV goes beside it"
-    )
+    add("-o", "--output", default="report.html", help="by default report.html, with report.csv")
     add("--overwrite", action="store_true", help="replace an earlier report")
     for flag, option in OPTIONS.items():
         values = [value for value in option.get("choices", {}).values() if value] or None

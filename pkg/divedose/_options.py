@@ -10,16 +10,16 @@ from pathlib import Path
 import pandas as pd
 
 from divedose import InputError, Study, analyse_study, read_exposures, read_folder
+from divedose._door import Source
 from divedose._times import as_timestamp
-from divedose._types import Source
 from divedose.tags.folder import TagFile, Tags
 
 FOLDER: Path = Path(__file__).with_name("_pages")
 OPTIONS = tomllib.loads((FOLDER / "options.toml").read_text("utf-8"))
 STEPS, PHRASES = OPTIONS.pop("steps"), OPTIONS.pop("phrases")
-# An argument in a message: name=value, "the setting name", "name must", or a name_like_this.
+# An argument in a message: name=value, "The argument name", "name must", or a name_like_this.
 GIVEN = r"(\w+)=(?:\.\.\.|\[(.*?)\]|\((.*?)\)|'(.*?)'|([\w.]*\w))?"
-ARGUMENT = re.compile(rf"{GIVEN}|[Tt]he setting (\w+)|^(\w+)(?= must)|(?<![\w'])([a-z]+_\w+)")
+ARGUMENT = re.compile(rf"{GIVEN}|The argument (\w+)|^(\w+)(?= must)|(?<![\w'])([a-z]+_\w+)")
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Request:
 def _value(option: dict, text: str) -> object:
     kind, parts = option.get("kind", "text"), [part.strip() for part in text.split(",")]
     if kind not in ("number", "range"):
-        return {"text": text, "list": parts, "yes or no": text == "yes"}[kind]
+        return parts if kind == "list" else text
     try:
         return tuple(map(float, parts)) if kind == "range" and parts[1:] else float(text)
     except ValueError:

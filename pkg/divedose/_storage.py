@@ -15,8 +15,8 @@ import joblib
 import numpy as np
 import pandas as pd
 
+from divedose._door import InputError
 from divedose.dose.propagation import Propagation
-from divedose.errors import InputError
 
 DATA_MODULES = {"builtins", "datetime", "decimal", "fractions", "numpy", "pandas", "pathlib"}
 
@@ -25,11 +25,8 @@ def make_home(folder: str | Path, **settings: object) -> Path:
     """Make the subfolder for one cell, with its `settings.json`."""
     described = describe({**settings, "version": version("divedose")}, bool(settings["label"]))
     home = Path(folder).expanduser() / fingerprint(described)[:20]
-    try:
-        home.mkdir(parents=True, exist_ok=True)
-        (home / "settings.json").write_text(json.dumps(described, indent=1))
-    except OSError as error:
-        raise InputError(f"Cannot keep results in {folder}: {error.strerror}.") from None
+    home.mkdir(parents=True, exist_ok=True)
+    (home / "settings.json").write_text(json.dumps(described, indent=1))
     return home
 
 
@@ -60,7 +57,7 @@ def describe(value: object, labelled: bool = False) -> object:
             return joblib.hash([value._rings, replace(value)._rings])  # known by what it gives
         case _ if module == "divedose" and is_dataclass(value):
             return {name: part(getattr(value, name)) for name in value.__dataclass_fields__}
-        case FunctionType() if module == "divedose" and not value.__closure__:
+        case FunctionType() if module == "divedose" and "<" not in value.__qualname__:
             return f"{value.__module__}.{value.__name__}"  # the version stands for its code
         case _ if module in DATA_MODULES and not callable(value) and not inspect.ismodule(value):
             return joblib.hash(value)

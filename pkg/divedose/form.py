@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from io import BytesIO, StringIO
 
 from divedose import Batch, Study, simulate_whale
+from divedose._door import InputError, needs_extra
 from divedose._options import FOLDER, OPTIONS, STEPS, Request
-from divedose.errors import InputError, needs_extra
 from divedose.report import render, report_csv, report_html
 
 with needs_extra("widgets"):

@@ -14,7 +14,7 @@ from scipy.stats import binom
 import divedose
 from divedose import Batch, InputError, Study
 from divedose.dose.fit import HARDLY_MOVED, DoseResponseFit
-from divedose.plots.embed import as_html
+from divedose.plots.style import as_html
 from divedose.screening.verdict import LEVEL
 
 Result = Study | Batch | DoseResponseFit

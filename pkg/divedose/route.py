@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from divedose._tables import plain
-from divedose._types import Source
-from divedose.dose.fit import DoseResponseFit, fit_dose_response
-from divedose.dose.propagation import LIMITS, PAPER, Propagation
-from divedose.errors import ConvergenceError, InputError
-from divedose.screening.batch import Batch, screen_many
+from divedose import Batch, DoseResponseFit, Propagation, fit_dose_response, screen_many
+from divedose._columns import plain
+from divedose._door import ConvergenceError, InputError, Source
+from divedose.dose.propagation import PAPER
 from divedose.tags.exposures import as_exposures
 from divedose.tags.folder import Tags
 
@@ -62,7 +60,7 @@ def analyse_study(
     given = {name: table.get(name, pd.Series()).dropna().unique() for name in COLUMNS}
     names = [species] if species else list(map(str, given["species"]))
     options.setdefault("suggest", not all(map(BEAKED_WHALE.search, names)))
-    sound: dict = {name: options.pop(name) for name in LIMITS if name in options}
+    sound: dict = {name: options.pop(name) for name in vars(PAPER) if name in options}
     if propagation is None:
         sound.setdefault("source_db", max(given["source_db"], default=PAPER.source_db))
     propagation = replace(propagation or PAPER, **sound)

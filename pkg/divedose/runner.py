@@ -12,44 +12,38 @@ import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
+from divedose._door import Count, InputError, checked
 from divedose._storage import fingerprint, make_home
-from divedose.errors import InputError
 
 MAX_RUNS = 1_000_000
 
 
+@checked
 def run_replicates(
     task: Callable[..., pd.DataFrame],
     cells: Sequence[dict],
-    replicates: int,
+    replicates: Count,
     seed: int = 0,
     folder: str | Path | None = None,
     n_jobs: int = -1,
     progress: bool = True,
     paired: bool = False,
     label: str = "",
+    **fixed: object,
 ) -> pd.DataFrame:
-    """Call ``task(**cell, seed=...)`` `replicates` times for each cell, and stack the results.
+    """Call ``task(**cell, **fixed, seed=...)`` `replicates` times a cell, and stack the results.
 
     `task` returns a DataFrame; `cells` and `replicate` become columns beside its own. `n_jobs`
-    workers share the runs (-1 is every core), or a cluster does, inside
-    ``with joblib.parallel_config(backend="dask"):``.
+    workers share the runs (-1 is every core). A run's seed depends only on `seed`, its replicate
+    and its cell's numbers and text. With `paired`, all cells get the same seeds.
 
-    Parameters
-    ----------
-    seed, paired
-        A run's seed depends only on `seed`, its replicate and its cell's numbers and text.
-        With `paired`, all cells get the same seeds, which sharpens comparisons between them.
-    folder
-        Where to keep each run as it finishes, so that calling again does only what is missing.
-        Each combination of task, cell, seed, label and package version has its own subfolder,
-        with a `settings.json` and a Parquet file for each replicate.
-    label
-        Needed with `folder` if the task or a setting is your own code, other than a
-        `Propagation`'s functions. Change it whenever you edit that code or anything that it uses.
+    `folder` keeps each run as it finishes, so that calling again does only what is missing. If the
+    task or a setting is your own code, other than a `Propagation`'s functions, it needs a `label`.
+    Change that whenever you edit the code or anything that it uses.
     """
-    if not isinstance(replicates, int | np.integer) or not 0 < len(cells) * replicates <= MAX_RUNS:
-        raise InputError(f"Cells times replicates must be a whole number from 1 to {MAX_RUNS:,}.")
+    if not 0 < len(cells) * replicates <= MAX_RUNS:
+        raise InputError(f"Cells times replicates must be from 1 to {MAX_RUNS:,}.")
+    task = partial(task, **fixed)
     runs = [(index, replicate) for index in range(len(cells)) for replicate in range(replicates)]
     keys = [{k: v for k, v in cell.items() if np.isscalar(v) and not paired} for cell in cells]
     settings = dict(task=task, seed=seed, paired=paired, label=label)
@@ -62,8 +56,7 @@ def run_replicates(
 
     def job(index: int, replicate: int) -> tuple:
         own_seed = int(fingerprint([seed, keys[index], replicate])[:8], 16)
-        # Dask would park a large argument on one worker and lose it with that worker.
-        # Bound to the function, it travels with every job.
+        # Bound to the function, a large argument travels with every job, and outlives a worker.
         call = partial(task, **cells[index], seed=own_seed)
         return joblib.delayed(partial(_run, (index, replicate), call))()
 
@@ -97,17 +90,14 @@ def read_replicates(folder: str | Path) -> pd.DataFrame:
             run = pd.read_parquet(path).assign(replicate=int(path.stem))
         except (OSError, ValueError):
             raise InputError(f"{path} or its settings.json is damaged. Delete it.") from None
-        cell, study = _as_columns(study.pop("cell"), run), _as_columns(study, run)
-        run = cell.join(run.drop(columns=cell.columns, errors="ignore"))
-        runs.append(run.join(study.rename(columns={name: f"study_{name}" for name in run})))
+        cell = study.pop("cell")
+        study = {f"study_{k}" if k in [*cell, *run] else k: value for k, value in study.items()}
+        for name, value in (cell | study).items():
+            run[name] = json.dumps(value) if isinstance(value, list | dict) else value
+        runs.append(run)
     if not runs:
         raise InputError(f"{folder} holds no stored runs. Give the folder that you ran with.")
     return pd.concat(runs, ignore_index=True)
-
-
-def _as_columns(settings: dict, run: pd.DataFrame) -> pd.DataFrame:
-    plain = {k: json.dumps(v) if isinstance(v, list | dict) else v for k, v in settings.items()}
-    return pd.DataFrame(plain, run.index)
 
 
 def _run(run: tuple[int, int], call: Callable[[], pd.DataFrame]) -> tuple:

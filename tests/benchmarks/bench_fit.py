@@ -15,10 +15,10 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from arviz_stats.base import array_stats
 from timing import measure
 
 from divedose import Truth, fit_dose_response, simulate_exposures
-from divedose.dose.diagnostics import r_hat_and_ess
 from divedose.plots.fit import plot_curve, plot_posterior_pairs, plot_predictive, plot_trace
 
 REFERENCE = Path(__file__).parents[1] / "dose-reference"
@@ -34,7 +34,7 @@ def jags(path):
         command = ["Rscript", REFERENCE / "jags_fit.R", path, "10000", result]
         seconds = float(subprocess.check_output(command))
         draws = pd.read_csv(result, index_col="chain")
-    return seconds, min(r_hat_and_ess(x.reshape(3, -1))[1] for x in draws.to_numpy().T)
+    return seconds, min(array_stats.ess(x.reshape(3, -1)) for x in draws.to_numpy().T)
 
 
 def beside_jags(path):

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from divedose._door import InputError
 from divedose.dose.model import even_normal_points
 from divedose.dose.propagation import PAPER, Propagation
-from divedose.errors import InputError
-from divedose.tags.locations import EARTH_RADIUS_KM, ELLIPSE, is_ellipse
+from divedose.tags.locations import EARTH_RADIUS_KM, ELLIPSE, is_usable
 
 FLOOR_DB = 0
 
@@ -15,20 +15,14 @@ FLOOR_DB = 0
 def draw_ellipses(count: int, seed: int | None = None) -> pd.DataFrame:
     """Simulated error ellipses, like those of Cuvier's beaked whales off Cape Hatteras.
 
-    The axes are log-normal, with figures measured on 22,175 fixes of the Atlantic Behavioral
-    Response Study (doi:10.5281/zenodo.17640058). Returns `semi_major_m`, `semi_minor_m` and
-    `orientation_deg` (clockwise from north).
+    The axes are log-normal, as measured on 22,175 fixes of the Atlantic Behavioral Response Study
+    (doi:10.5281/zenodo.17640058). Returns the columns of an ellipse, as in `read_locations`.
     """
     first, second, third = np.random.default_rng(seed).standard_normal((count, 3)).T
     second = 0.24 * first + np.sqrt(1 - 0.24**2) * second  # the axes are correlated
     minor, major = np.sort(np.exp([9.96 + 1.52 * first, 6.79 + 1.38 * second]), axis=0)
     orientation = (90 + 32 * third) % 180
     return pd.DataFrame(np.column_stack([major, minor, orientation]), columns=ELLIPSE)
-
-
-def is_usable(fixes: pd.DataFrame) -> NDArray:
-    """Mark the fixes that have an ellipse, and that no column `usable` rules out."""
-    return is_ellipse(*_numbers(fixes, ELLIPSE)) & np.asarray(fixes.get("usable", True), bool)
 
 
 def dose_error(

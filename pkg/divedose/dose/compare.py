@@ -6,11 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from divedose._door import InputError, checked, needs_extra
 from divedose.dose.exposures import has_response
 from divedose.dose.fit import DoseResponseFit, fit_dose_response
-from divedose.errors import InputError, needs_extra
 
 
+@checked
 def compare_fits(
     fits: Mapping[str, DoseResponseFit],
     *,
@@ -27,7 +28,7 @@ def compare_fits(
     with needs_extra("arviz"):
         import arviz
 
-    if not isinstance(fits, Mapping) or len(fits) < (1 if no_effect else 2):
+    if len(fits) < (1 if no_effect else 2):
         raise InputError('Give two or more fits by name, as {"plain": fit, "band": other}.')
     first, *others = fits.values()
     if not all(_outcomes(fit.table).equals(_outcomes(first.table)) for fit in others):
@@ -37,13 +38,10 @@ def compare_fits(
             raise InputError("no_effect is for flags: a measured response is itself a level.")
         # If every whale is taken to receive the same level, the level can explain nothing.
         table = first.table.assign(max_db=np.mean(first.priors.bounds), max_sd_db=np.nan)
-        flat = fit_dose_response(
-            table, priors=first.priors, power=first.power_range, seed=seed, progress=progress
-        )
-        fits = {**fits, "no effect of level": flat}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Estimated shape parameter")  # the column says it
-        return arviz.compare({name: fit.to_arviz() for name, fit in fits.items()})
+        options: dict = dict(priors=first.priors, power=first.power_range, progress=progress)
+        fits = {**fits, "no effect of level": fit_dose_response(table, seed=seed, **options)}
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the column says it
+        return arviz.compare({k: fit.to_arviz() for k, fit in fits.items()})  # type: ignore[misc]
 
 
 def _outcomes(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """The model's likelihood, stated plainly: sum over every threshold and every whale's mean.
 
-The fit uses a faster version, in `_interpolated.py`, which is tested against this one.
+The fit tabulates these sums, in `_interpolated.py`, which is tested against `log_likelihood`.
 """
 
 from typing import NamedTuple
@@ -41,7 +41,7 @@ def read_evidence(table: pd.DataFrame, bounds: Bounds) -> Evidence:
         rates = table[["power", "false_alarm"]].to_numpy(float).T
         chances = np.select([flagged == 1, flagged == 0], [rates, 1 - rates], chances)
     if_below, if_above = chances
-    return Evidence(limit, if_below, if_above, reading, np.fmax(sd, 1e-4), np.fmax(highest_sd, 0))
+    return Evidence(limit, if_below, if_above, reading, sd, np.fmax(highest_sd, 0))
 
 
 def cell_chances(mean: ArrayLike, sd: float, bounds: Bounds, cells: int) -> np.ndarray:
@@ -56,7 +56,7 @@ def evidence_chances(evidence: Evidence, bounds: Bounds, cells: int) -> np.ndarr
     lower, upper = bounds
     threshold = _middles(bounds, cells)
     width = (upper - lower) / cells  # nothing narrower than a cell can be resolved
-    margin = (limit - threshold) / np.fmax(limit_sd, width)
+    margin = (limit - threshold) / np.fmax(limit_sd, width / 3)
     chance = if_below * ndtr(margin) + if_above * ndtr(-margin)
     timed = ~np.isnan(evidence.reading)
     sd = np.fmax(reading_sd[timed], width)

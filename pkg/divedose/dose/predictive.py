@@ -6,21 +6,17 @@ from numpy.random import Generator
 
 from divedose.dose.exposures import has_response
 from divedose.dose.model import Design, truncated_normal
-from divedose.dose.propagation import Bounds
 
 
 def replicate_tables(
-    table: pd.DataFrame, draws: pd.DataFrame, design: Design, bounds: Bounds, rng: Generator
+    table: pd.DataFrame, draws: pd.DataFrame, design: Design, rng: Generator
 ) -> pd.DataFrame:
     """Repeat the table's exposures on new whales, once for each row of `draws`.
 
     A row that lacks `max_db` or `sd_db` borrows one at random from the rows that have it.
     Flag-only and left-censored rows give no level, as in the table.
     """
-    shape = len(draws), len(table)
-
-    def truncated(mean: np.ndarray, sd: np.ndarray) -> np.ndarray:
-        return truncated_normal(rng.random(mean.shape), mean, sd, bounds)
+    shape, bounds = (len(draws), len(table)), design.priors.bounds
 
     def filled(name: str, default: float) -> np.ndarray:
         known = table[name].dropna().to_numpy()
@@ -29,17 +25,18 @@ def replicate_tables(
 
     whale, names = pd.factorize(table["whale"])
     mu, phi, sigma = (draws[[name]].to_numpy() for name in ("mu", "phi", "sigma"))
-    shifts = draws[design.names].to_numpy() @ design.matrix(table).T
-    means = truncated(mu.repeat(len(names), axis=1), phi)
-    threshold = truncated(means[:, whale] + shifts, sigma)
-    reading = truncated(threshold, filled("sd_db", 0).clip(1e-4))
+    shifts = draws[design.names].to_numpy() @ design.matrix(table).to_numpy().T
+    means = truncated_normal(rng.random((len(draws), len(names))), mu, phi, bounds)
+    threshold = truncated_normal(rng.random(shape), means[:, whale] + shifts, sigma, bounds)
+    reading_sd = filled("sd_db", 0)
+    reading = truncated_normal(rng.random(shape), threshold, reading_sd, bounds)
     highest = filled("max_db", bounds[1])
     if table["max_sd_db"].any():
         highest = rng.normal(highest, table["max_sd_db"].fillna(0), shape)
     responded = threshold <= highest
     flag_only = table["flagged"].notna().to_numpy()
     if flag_only.any():
-        power = table["power"] if "power" in table else draws[["power"]]
+        power = draws[["power"]] if design.power else table["power"]
         chance = np.where(responded, power, table["false_alarm"])
         responded = np.where(flag_only, rng.random(shape) < chance, responded)
     timed = responded & ~flag_only & table["responded_by_db"].isna().to_numpy()
@@ -52,9 +49,7 @@ def replicate_tables(
     return pd.DataFrame(columns)
 
 
-def observed_and_replicated(
-    table: pd.DataFrame, replicates: pd.DataFrame
-) -> tuple[pd.Series, pd.DataFrame]:
+def observed_and_replicated(table: pd.DataFrame, replicates: pd.DataFrame) -> tuple:
     """The statistics that the table has, and the same for each of its replicates."""
     levels = table["max_db"].where(table["flagged"].notna())
     observed = _statistics(table.assign(replicate=0, responded=has_response(table)), levels)

@@ -3,51 +3,37 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
 from scipy.special import ndtr
 
-from divedose.errors import InputError
+from divedose._door import InputError, Positive, checked
 
 Bounds = tuple[float, float]
 BOUNDS = (60, 215)  # dB: no whale responds below the first, and all do by the second
 FARTHEST_KM = 20_000.0  # the far side of the Earth
-LIMITS = dict(source_db=(0, 300), absorption_db_per_km=(0, 1000), max_range_km=(0.01, FARTHEST_KM))
 
 
+@checked
 @dataclass(frozen=True)
 class Propagation:
     """How sound fades with range, and where the animals are.
 
-    Parameters
-    ----------
-    source_db, absorption_db_per_km
-        Source level (dB re 1 µPa at 1 m), and loss on top of spherical spreading (for 3 kHz).
-    loss
-        Your own transmission loss (dB) as a function of an array of ranges (km). It replaces
-        both spreading and absorption, and need not rise steadily.
-    density, max_range_km
-        Animals per km², as a number or a function of ranges, and how far out to count them.
+    The source level is in dB re 1 µPa at 1 m. Sound is lost by spherical spreading and absorption
+    (the default is for 3 kHz), or else by your own `loss` in dB, a function of an array of ranges
+    in km that need not rise steadily. `density` is animals per km², as a number or such a function,
+    and they are counted out to `max_range_km`.
     """
 
-    source_db: float = 215.0
-    absorption_db_per_km: float = 0.185
+    source_db: Annotated[float, Field(ge=0, le=300)] = 215.0
+    absorption_db_per_km: Annotated[float, Field(ge=0, le=1000)] = 0.185
     loss: Callable[[NDArray], ArrayLike] | None = None
-    density: float | Callable[[NDArray], ArrayLike] = 1.0
-    max_range_km: float = FARTHEST_KM
-
-    def __post_init__(self) -> None:
-        for name, (low, high) in LIMITS.items():
-            value = getattr(self, name)
-            if not (isinstance(value, Real) and low <= float(value) <= high):
-                raise InputError(f"{name} must be a number from {low} to {high:g}, not {value!r}.")
-        if not (self.loss is None or callable(self.loss)):
-            raise InputError("loss must be a function of range. For a table, use numpy.interp.")
-        if not (isinstance(self.density, Real) or callable(self.density)):
-            raise InputError("density must be a number, or a function of range.")
+    density: Positive | Callable[[NDArray], ArrayLike] = 1.0
+    max_range_km: Annotated[float, Field(ge=0.01, le=FARTHEST_KM)] = FARTHEST_KM
 
     def level(self, range_km: ArrayLike) -> NDArray:
         """Received level (dB re 1 µPa) at each range (km)."""
@@ -55,19 +41,16 @@ class Propagation:
         if self.loss is None:
             spreading = 20 * np.log10(np.maximum(1000 * km, 1))
             return self.source_db - spreading - self.absorption_db_per_km * km
-        loss = _at_ranges(self.loss, km, "loss")
+        loss = np.asarray(self.loss(km), dtype=float)
         if loss.shape != km.shape or not np.isfinite(loss).all() or (loss.size and loss.max() < 0):
-            raise InputError(
-                "loss must give one finite number for each range, positive where sound is lost. "
-                "If it stops short, extend it or (for the ERR) set max_range_km."
-            )
+            fix = "If it stops short, extend it or (for the ERR) set max_range_km"
+            raise InputError(f"loss must give one finite, positive number for each range. {fix}.")
         return self.source_db - loss
 
     def density_at(self, range_km: ArrayLike) -> NDArray:
         """Animals per km² at each range (km)."""
-        if callable(self.density):
-            return _at_ranges(self.density, np.asarray(range_km, dtype=float), "density")
-        return np.full(np.shape(range_km), self.density)
+        km = np.asarray(range_km, dtype=float)
+        return np.full(km.shape, self.density(km) if callable(self.density) else self.density)
 
     def range_at(self, level_db: ArrayLike) -> NDArray:
         """The farthest range (km) that receives each level (dB re 1 µPa)."""
@@ -198,14 +181,6 @@ def _pool(band: NDArray, levels: NDArray, animals: NDArray) -> tuple[NDArray, ND
     mean = total / heads
     spread = np.sqrt(np.maximum(squares / heads - mean**2, 0))
     return np.append(mean - spread, mean + spread), np.tile(heads / 2, 2)
-
-
-def _at_ranges(function: Callable[[NDArray], ArrayLike], km: NDArray, name: str) -> NDArray:
-    try:
-        return np.asarray(function(km), dtype=float)
-    except (TypeError, ValueError) as error:
-        fix = "Write it with NumPy's functions, such as numpy.where and numpy.log10"
-        raise InputError(f"{name} failed on an array of ranges ({error}). {fix}.") from error
 
 
 def _middles(edges: NDArray) -> NDArray:

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from divedose._types import Power
-from divedose.dose.argos import dose_error, draw_ellipses, is_usable
+from divedose._door import Count, InputError, NotNegative, Power, Share, checked
+from divedose.dose.argos import dose_error, draw_ellipses
 from divedose.dose.model import truncated_normal
 from divedose.dose.propagation import BOUNDS, PAPER, Bounds, Propagation
-from divedose.errors import InputError
+from divedose.tags.locations import is_usable
 
 MAX_ROWS = 1_000_000
 
 
+@checked
 @dataclass(frozen=True)
 class Truth:
     """The whales and the experiment that a simulation assumes. The defaults are the paper's.
@@ -27,20 +28,18 @@ class Truth:
     """
 
     mu: float = 120.0
-    phi: float = 20.0
-    sigma: float = 25.0
+    phi: NotNegative = 20.0
+    sigma: NotNegative = 25.0
     alpha: float = 10.0
     beta: float = 10.0
-    exposures: int = 2
+    exposures: Count = 2
     max_db: tuple[float, float] = (150.0, 165.0)
     bounds: Bounds = BOUNDS
 
     def __post_init__(self) -> None:
-        finite = np.isfinite([self.phi, self.sigma, self.alpha, self.beta]).all()
-        if not (finite and self.sd > 0 and min(self.phi, self.sigma) >= 0):
-            raise InputError("Effects must be finite, and phi and sigma 0 or more, but not both 0.")
-        if not all(self.bounds[0] <= db <= self.bounds[1] for db in (self.mu, *self.max_db)):
-            raise InputError(f"mu and max_db must lie within the bounds, {self.bounds} dB.")
+        within = all(self.bounds[0] <= db <= self.bounds[1] for db in (self.mu, *self.max_db))
+        if not within or self.sd == 0:
+            raise InputError("mu and max_db must be within the bounds, and phi or sigma above 0.")
 
     @property
     def sd(self) -> float:
@@ -48,57 +47,43 @@ class Truth:
         return float(np.hypot(self.phi, self.sigma))
 
 
+@checked
 def simulate_exposures(
-    whales: int = 20,
-    sd_db: float = 2.5,
-    satellite_share: float = 0.0,
+    whales: Count = 20,
+    sd_db: NotNegative = 2.5,
+    satellite_share: Share = 0.0,
     *,
     truth: Truth | None = None,
     censoring: Literal["model", "paper"] = "model",
     propagation: Propagation | None = None,
     ellipses: pd.DataFrame | None = None,
     power: Power = None,
-    false_alarm: float = 0.05,
-    untestable: float = 0.0,
-    max_sd_db: float | None = None,
+    false_alarm: Share = 0.05,
+    untestable: Share = 0.0,
+    max_sd_db: NotNegative | None = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
     """Simulate a study's exposure table, ready for `fit_dose_response`.
 
-    Columns are `whale`, `response_db`, `max_db`, `sd_db`, `exposed_before`, `band`, `tag`, and
-    what no real study knows, `true_whale_db` and `true_threshold_db`. One `seed` gives the same
-    whales whatever their tags, and a larger study adds to them.
+    It also has `exposed_before`, `band`, `tag`, and what no real study knows, `true_whale_db` and
+    `true_threshold_db`. One `seed` gives the same whales whatever their tags or number.
 
-    Parameters
-    ----------
-    sd_db
-        Dose error of the whales that carry a DTAG.
-    satellite_share, ellipses
-        Share of whales (0 to 1) with a satellite tag, whose dose error comes from an Argos
-        ellipse: one of your own, or of `draw_ellipses`.
-    censoring
-        With "model", a whale responds if its threshold is reached, and `max_db` is always known.
-        With "paper", it responds if the noisy reading is below `max_db`, which responders then
-        lack: this reproduces Bouchet et al., but is not what the fit assumes.
-    power, false_alarm
-        With a power, satellite tags give only `flagged`, as a screen with these rates would.
-        From a range (low, high), one power is drawn for the study.
-    untestable, max_sd_db
-        With a power: the share of satellite tags that get no verdict, and the SD of the true
-        level about `max_db` (by default from the ellipses).
+    A DTAG has the dose error `sd_db`. A `satellite_share` of the whales take theirs from Argos
+    `ellipses`: your own, or those of `draw_ellipses`. With ``censoring="paper"`` a whale responds
+    if its noisy reading is below `max_db`, as in Bouchet et al., which the fit does not assume.
+
+    With a `power`, or a range to draw one from, satellite tags give only `flagged`, as a screen
+    with that `false_alarm` rate would. A share of them are `untestable`, and the true level has
+    the SD `max_sd_db` about `max_db` (by default, from the ellipses).
     """
     truth, propagation = truth or Truth(), propagation or PAPER
     each, rows = truth.exposures, whales * truth.exposures
-    if not (isinstance(rows, int | np.integer) and whales > 0 and 0 < rows <= MAX_ROWS):
-        raise InputError(f"whales and exposures must be whole, and make 1 to {MAX_ROWS:,} rows.")
-    if not (0 <= satellite_share <= 1 and 0 <= sd_db < np.inf):
-        raise InputError("satellite_share must be between 0 and 1, and sd_db 0 or more.")
-    if censoring not in ("model", "paper"):
-        raise InputError(f'censoring must be "model" or "paper", not {censoring!r}.')
+    if rows > MAX_ROWS:
+        raise InputError(f"whales and exposures must make at most {MAX_ROWS:,} rows.")
     if power is None and (untestable or max_sd_db is not None):
         raise InputError("untestable and max_sd_db describe flags, so give a power too.")
     rates = np.ravel(1 if power is None else power)
-    if not (0 <= false_alarm < rates[0] <= rates[-1] <= 1 and 0 <= untestable < 1):
+    if not false_alarm < rates[0] <= rates[-1] or untestable == 1:
         raise InputError("Give 0 <= false_alarm < power <= 1, and an untestable share under 1.")
 
     rng = np.random.default_rng(seed)

@@ -1,19 +1,16 @@
 """The simulation study of Bouchet et al. (2021): how well does each design find the truth?"""
 
 from collections.abc import Sequence
-from functools import partial
-from typing import Unpack
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from divedose._types import Running
-from divedose.dose.exposures import check_dose_table
-from divedose.dose.fit import fit_checked
+from divedose._door import ConvergenceError
+from divedose.dose.fit import fit_dose_response
 from divedose.dose.model import Priors
 from divedose.dose.propagation import Propagation, effective_response_range, response_probability
 from divedose.dose.simulate import Truth, simulate_exposures
-from divedose.errors import ConvergenceError
 from divedose.runner import run_replicates
 
 DESIGN = ["scenario", "censoring", "whales", "sd_db", "satellite_share"]
@@ -39,8 +36,8 @@ def assess(
     truth = truth or Truth()
     options: dict = design
     table = simulate_exposures(**options, truth=truth, propagation=propagation, seed=seed)
-    effects = {"exposed_before": "alpha"} if truth.exposures > 1 else {}
-    effects["band"] = "beta"
+    effects = {"exposed_before": "alpha", "band": "beta"}
+    effects = {column: name for column, name in effects.items() if table[column].nunique() > 1}
     if options.get("power"):  # flags say too little to spend on effects that are assumed absent
         effects = {column: name for column, name in effects.items() if getattr(truth, name)}
     known = {name: getattr(truth, name) for name in ["mu", "phi", "sigma", *effects.values()]}
@@ -48,11 +45,10 @@ def assess(
     points = {level: f"curve {level:g}" for level in levels}
     for level, name in points.items():
         known[name] = response_probability(level, truth.mu, truth.sd, truth.bounds)
-    priors = priors or Priors(bounds=truth.bounds)
-    rows = check_dose_table(table, list(effects), priors.bounds)
-    rates = options.get("power"), options.get("false_alarm", 0.05)
+    fitting: dict = dict(power=options.get("power"), false_alarm=options.get("false_alarm", 0.05))
+    fitting |= dict(priors=priors or Priors(bounds=truth.bounds), effective_draws=EFFECTIVE_DRAWS)
     try:
-        fit = fit_checked(*rows, list(effects), priors, *rates, EFFECTIVE_DRAWS, seed + 1, False)
+        fit = fit_dose_response(table, list(effects), seed=seed + 1, progress=False, **fitting)
         estimates = fit.summary().rename(index=effects)
         estimates.loc["err"] = fit.err(propagation=propagation)
         if points:
@@ -69,30 +65,21 @@ def run_study(
     satellite_share: Sequence[float] = (0, 0.2, 0.4, 0.6, 0.8, 1),
     censoring: Sequence[str] = ("model",),
     replicates: int = 100,
-    *,
-    truth: Truth | None = None,
-    propagation: Propagation | None = None,
-    priors: Priors | None = None,
-    levels: Sequence[float] = (),
-    **running: Unpack[Running],
+    **options: object,
 ) -> pd.DataFrame:
     """Simulate and fit `replicates` data sets for every design. The defaults are the paper's grid.
 
     Each sample size and convention is crossed with each `sd_db` (the reduced scenario) and with
     each `satellite_share` (the full one, with 2.5 dB DTAGs); give ``[]`` to leave a scenario out.
-    `running`, such as `seed`, `folder` and `n_jobs`, goes to `run_replicates`.
+    `options` are those of `assess`, such as `truth`, and of `run_replicates`, such as `seed`.
     Returns the rows of `assess` for every data set, ready for `summarise_study`.
     """
-    tags = [("reduced", delta, 0.0) for delta in np.ravel(sd_db)]
-    tags += [("full", 2.5, share) for share in np.ravel(satellite_share)]
-    cells = [
-        dict(zip(DESIGN, (scenario, str(rule), size, float(delta), float(share)), strict=True))
-        for rule in np.ravel(censoring)
-        for scenario, delta, share in tags
-        for size in np.ravel(whales)
-    ]
-    task = partial(assess, truth=truth, propagation=propagation, priors=priors, levels=list(levels))
-    return run_replicates(task, cells, replicates, **running)
+    tags = [("reduced", float(delta), 0.0) for delta in np.ravel(sd_db)]
+    tags += [("full", 2.5, float(share)) for share in np.ravel(satellite_share)]
+    grid = product(np.ravel(censoring).tolist(), tags, np.ravel(whales))
+    designs = [(scenario, rule, size, *errors) for rule, (scenario, *errors), size in grid]
+    cells = [dict(zip(DESIGN, design, strict=True)) for design in designs]
+    return run_replicates(assess, cells, replicates, **options)  # type: ignore[arg-type]
 
 
 def summarise_study(results: pd.DataFrame, by: Sequence[str] = DESIGN) -> pd.DataFrame:
@@ -112,9 +99,8 @@ def summarise_study(results: pd.DataFrame, by: Sequence[str] = DESIGN) -> pd.Dat
         coverage=results["truth"].between(results["lower"], results["upper"]).astype(float),
         detected=excludes_zero.astype(float).where(results["quantity"].isin(["alpha", "beta"])),
     )
-    groups = measures.where(error.notna()).groupby(
-        [results[column] for column in [*by, "quantity"]], sort=False
-    )
+    keys = [results[column] for column in [*by, "quantity"]]
+    groups = measures.where(error.notna()).groupby(keys, sort=False)
     summary = groups.mean().join(groups[["width", "bias"]].sem().add_suffix("_se"))
     fits = groups["mean"].count()
     return summary.assign(fits=fits, failed=groups.size() - fits).reset_index()

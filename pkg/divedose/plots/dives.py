@@ -5,28 +5,25 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
 
-from divedose._types import Record, Time, WindowLike
-from divedose.errors import InputError
+from divedose._door import InputError, Record, Time, WindowLike
 from divedose.plots.style import BASELINE, ESTIMATE, EXPOSURE, MUTED, TRUTH, axes_or_new
 from divedose.screening.settings import HOUR, as_window
 from divedose.tags.logs import as_log
 from divedose.tags.record import as_exposure, as_record, find_gaps
 
 ABOVE: dict = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 4}
+Hours = float | tuple[float, float] | None
 
 
 def plot_record(
-    depth: Record,
-    exposure: Time | None = None,
-    hours: float | tuple[float, float] | None = None,
-    ax: Axes | None = None,
+    depth: Record, exposure: Time | None = None, hours: Hours = None, ax: Axes | None = None
 ) -> Axes:
     """Draw depth against time, leaving gaps open. A log's dives are drawn as boxes.
 
     With an `exposure`, time is in hours since it, and `hours` limits the picture to that many
     either side, or to (from, to). Without one, time is UTC and `hours` counts from the start.
     """
-    record = _outline(as_log(depth)) if isinstance(depth, pd.DataFrame) else _with_breaks(depth)
+    record = _outline(depth).sort_index(kind="stable")
     origin = record.index[0] if exposure is None else as_exposure(exposure, depth)
     if hours is not None:
         first, last = hours if isinstance(hours, tuple | list) else (-hours, hours)
@@ -47,24 +44,21 @@ def plot_record(
     return ax
 
 
-def _with_breaks(depth: pd.Series) -> pd.Series:
-    """A record with a NaN in each gap, where Matplotlib lifts its pen."""
-    breaks = pd.Series(np.nan, find_gaps(depth)["before"])
-    return pd.concat([as_record(depth), breaks]).sort_index(kind="stable")
-
-
-def _outline(log: pd.DataFrame) -> pd.Series:
+def _outline(depth: Record) -> pd.Series:
+    """The line to draw, with a NaN in each gap, where Matplotlib lifts its pen."""
+    if not isinstance(depth, pd.DataFrame):
+        return pd.concat([as_record(depth), pd.Series(np.nan, find_gaps(depth)["before"])])
+    log = as_log(depth)
     corners = log[["seen_from", "start", "start", "end", "end", "seen_until", "seen_until"]]
     depths = np.outer(log["max_depth"], [0, 0, 1, 1, 0, 0, np.nan])
-    times = pd.DatetimeIndex(corners.to_numpy().ravel())
-    return pd.Series(depths.ravel(), times).sort_index(kind="stable")
+    return pd.Series(depths.ravel(), pd.DatetimeIndex(corners.to_numpy().ravel()))
 
 
 def plot_windows(
     depth: pd.Series,
     exposure: Time,
     window: WindowLike = "0-6h",
-    hours: float | tuple[float, float] | None = None,
+    hours: Hours = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the dives around an exposure, with one pair of windows shaded (Figure 1)."""

@@ -4,16 +4,17 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
+from divedose import DoseResponseFit
 from divedose.dose.exposures import has_response
-from divedose.dose.fit import DoseResponseFit
-from divedose.dose.model import Covariates
 from divedose.dose.predictive import observed_and_replicated
 from divedose.plots.style import BASELINE, ESTIMATE, EXPOSURE, MUTED, axes_or_new
+
+LABELS = {"mu": "mu (dB)", "phi": "phi (dB)", "sigma": "sigma (dB)"}  # effects' units vary
 
 
 def plot_curve(
     fit: DoseResponseFit,
-    at: Covariates = None,
+    at: dict | None = None,
     ax: Axes | None = None,
     label: str | None = None,
     color: str = ESTIMATE,
@@ -55,7 +56,7 @@ def plot_trace(fit: DoseResponseFit, walkers: int = 4) -> np.ndarray:
     _, axes = plt.subplots(len(chains), 2, figsize=size, sharey="row", width_ratios=[5, 1])
     for (path, side), (name, draws) in zip(axes, chains.items(), strict=True):
         path.plot(draws[:walkers].T, lw=0.8)
-        path.set_ylabel(_label(name), parse_math=False)
+        path.set_ylabel(LABELS.get(name, name), parse_math=False)
         side.hist(draws.flat, 30, color=ESTIMATE, orientation="horizontal", histtype="stepfilled")
         side.set_axis_off()
     axes[-1, 0].set_xlabel("Step")
@@ -64,7 +65,7 @@ def plot_trace(fit: DoseResponseFit, walkers: int = 4) -> np.ndarray:
 
 def plot_posterior_pairs(fit: DoseResponseFit) -> np.ndarray:
     """Every parameter against every other, for about 1,500 of the draws."""
-    draws = fit.draws.iloc[:: len(fit.draws) // 1500, 2:]
+    draws = fit.draws.iloc[:: len(fit.draws) // 1500, 2:].rename(columns=LABELS)
     n = draws.shape[1] - 1
     _, axes = plt.subplots(n, n, figsize=(6.5, 6), sharex="col", sharey="row")
     for (row, column), ax in np.ndenumerate(axes):
@@ -72,8 +73,8 @@ def plot_posterior_pairs(fit: DoseResponseFit) -> np.ndarray:
             ax.set_visible(False)
             continue
         ax.plot(draws.iloc[:, column], draws.iloc[:, row + 1], ".", ms=2, alpha=0.3, color=ESTIMATE)
-        ax.set_xlabel(_label(draws.columns[column]), parse_math=False)
-        ax.set_ylabel(_label(draws.columns[row + 1]), parse_math=False)
+        ax.set_xlabel(draws.columns[column], parse_math=False)
+        ax.set_ylabel(draws.columns[row + 1], parse_math=False)
         ax.label_outer()
     return axes
 
@@ -90,8 +91,3 @@ def plot_predictive(
         ax.set(xlabel=name, yticks=[])
     axes[0, 0].set_ylabel("Replicated tables")
     return axes[0]
-
-
-def _label(parameter: str) -> str:
-    """An effect is left without a unit, since that depends on its covariate's."""
-    return f"{parameter} (dB)" if parameter in ("mu", "phi", "sigma") else parameter

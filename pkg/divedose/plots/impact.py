@@ -2,18 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from divedose.dose.propagation import (
-    BOUNDS,
-    PAPER,
-    Bounds,
-    Propagation,
-    effective_response_range,
-    response_probability,
-)
-from divedose.errors import InputError
+from divedose import InputError, Propagation, effective_response_range, response_probability
+from divedose.dose.propagation import BOUNDS, Bounds
 from divedose.plots.style import ESTIMATE, EXPOSURE, MUTED, ORDERED, TRUTH, axes_or_new
 
 
@@ -25,7 +19,7 @@ def plot_impact(
     ax: Axes | None = None,
 ) -> Axes:
     """Animals and responders at each range from the source, with the ERR marked."""
-    ax, sea = axes_or_new(ax), propagation or PAPER
+    ax, sea = axes_or_new(ax), propagation or Propagation()
     reach = effective_response_range(mu, sd, sea, bounds)
     km = np.linspace(0, sea.range_at(bounds[0]), 2001)[1:]
     animals = 2 * np.pi * km * sea.density_at(km)
@@ -61,12 +55,10 @@ def plot_study_measure(
     ax, rows = axes_or_new(ax, (3.4, 3)), _one_scenario(summary, quantity)
     share = measure in ("coverage", "overlap", "detected")
     grid = rows.pivot(index="tags", columns="whales", values=measure) * (100 if share else 1)
-    image = ax.imshow(grid, cmap=ORDERED, aspect="auto", clim=(0, 100) if share else None)
-    for (y, x), value in np.ndenumerate(grid):
-        colour = "white" if np.less(image.norm(value), 0.55) else "black"
-        ax.text(x, y, f"{value:.0f}", color=colour, ha="center", va="center")
-    ax.set_xticks(range(grid.shape[1]), grid.columns)
-    ax.set_yticks(range(grid.shape[0]), grid.index.map("{:g}".format))
+    limits = {"vmin": 0, "vmax": 100} if share else {}
+    grid = grid.rename(index="{:g}".format)
+    sns.heatmap(grid, cmap=ORDERED, annot=True, fmt=".0f", cbar=False, ax=ax, **limits)
+    ax.tick_params(rotation=0)
     title = f"{quantity}: {measure.replace('_', ' ')}{' (%)' * share}"
     ax.set(xlabel="Whales", ylabel=rows["label"].iloc[0], title=title)
     return ax

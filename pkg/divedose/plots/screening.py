@@ -1,6 +1,7 @@
 """The screen's results, in the manner of Hewitt et al.'s (2022) Figures 3 and 6 and Tables 3-5."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,17 +9,15 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from scipy.cluster.hierarchy import leaves_list
 
-from divedose.errors import InputError
+import divedose
+from divedose import InputError, Pairs, Verdict
 from divedose.plots import style
 from divedose.plots.style import axes_or_new
-from divedose.screening.dissimilarity import cluster
-from divedose.screening.tails import Pairs, bandwidths, conditional_density, joint_density
-from divedose.screening.verdict import Verdict
 
 
 def _span(pairs: Pairs, side: str, points: int) -> np.ndarray:
     values = pairs.baseline[side].to_numpy()
-    margin, observed = 3 * pairs.bandwidth * bandwidths(values), getattr(pairs, side)
+    margin, observed = 3 * pairs.bandwidth * divedose.bandwidths(values), getattr(pairs, side)
     low, high = min(values.min(), observed), max(values.max(), observed)
     return np.linspace(low - margin, high + margin, points)
 
@@ -28,7 +27,7 @@ def plot_pairs(pairs: Pairs, ax: Axes | None = None) -> Axes:
     ax, x, y = axes_or_new(ax, (4.6, 4)), _span(pairs, "pre", 100), _span(pairs, "post", 100)
     pre, post = pairs.baseline.to_numpy().T
     ax.plot(pre, post, ".", color=style.MUTED, markersize=2, alpha=0.4, label="baseline pairs")
-    density = joint_density(pre, post, x, y, pairs.bandwidth)
+    density = divedose.joint_density(pre, post, x, y, pairs.bandwidth)
     levels = density.max() * np.array([0.05, 0.2, 0.4, 0.6, 0.8])
     ax.contour(x, y, density, levels, colors=style.BASELINE, linewidths=0.9)
     ax.axvline(pairs.pre, color=style.EXPOSURE, linewidth=1)
@@ -42,7 +41,7 @@ def plot_conditional(pairs: Pairs, ax: Axes | None = None) -> Axes:
     """Draw the post value's density given the observed pre value, and shade the smaller tail."""
     ax, y = axes_or_new(ax), np.sort(np.append(_span(pairs, "post", 400), pairs.post))
     pre, post = pairs.baseline.to_numpy().T
-    density = conditional_density(pre, post, pairs.pre, y, pairs.bandwidth)
+    density = divedose.conditional_density(pre, post, pairs.pre, y, pairs.bandwidth)
     left = y <= pairs.post
     tail = left if density[left].sum() < density.sum() / 2 else y >= pairs.post
     ax.plot(y, density, color=style.BASELINE, label="expected")
@@ -53,12 +52,10 @@ def plot_conditional(pairs: Pairs, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def by_window(table: pd.DataFrame, values: pd.Series | np.ndarray) -> pd.DataFrame:
-    """Lay out one value per row of a table as (statistic, timing) by window, in its order."""
-    keys = ["statistic", "timing"]
-    wide = table.assign(value=values).pivot(index=keys, columns="window", values="value")
-    rows = pd.MultiIndex.from_frame(table[keys].drop_duplicates())
-    return wide.reindex(index=rows, columns=table["window"].unique())
+def by_window(table: pd.DataFrame, values: pd.Series, combine: str = "first") -> pd.DataFrame:
+    """Lay out the values of a table's rows as (statistic, timing) by window, in its order."""
+    looks = table.assign(value=values).groupby(["statistic", "timing", "window"], sort=False)
+    return looks["value"].agg(combine).unstack(sort=False)
 
 
 def plot_tails(
@@ -90,11 +87,10 @@ def plot_tails(
     slant: dict = {"rotation": 45, "ha": "right"} if strength.columns.str.len().max() > 5 else {}
     ax.set_xticks(range(strength.shape[1]), strength.columns, **slant)
     ax.set_xlabel("Post window")
-    bar, ticks = ax.figure.colorbar(image, ax=ax, label=label), -np.log10([0.2, 0.02, 0.002])
-    bar.set_ticks(
-        [*-ticks[::-1], 0, *ticks],
-        labels=["≤0.001\nless", "0.01", "0.1", "0.5", "0.1", "0.01", "≤0.001\nmore"],
-    )
+    ticks = -np.log10([0.2, 0.02, 0.002])
+    labels = ["≤0.001\nless", "0.01", "0.1", "0.5", "0.1", "0.01", "≤0.001\nmore"]
+    bar = ax.figure.colorbar(image, ax=ax, label=label)
+    bar.set_ticks([*-ticks[::-1], 0, *ticks], labels=labels)
     return ax
 
 
@@ -105,11 +101,9 @@ def plot_cycles(verdict: Verdict, ax: Axes | None = None) -> Axes:
     ax, cycles = axes_or_new(ax, (6, 3.8)), verdict.cycles
     own, shams = cycles.loc[0], cycles[~cycles["own"]]
     higher = shams["score"] >= verdict.score
-    for rows, colour, label in [
-        (shams[~higher], style.BASELINE, "shams"),
-        (shams[higher], style.ALTERNATIVE, "shams scoring as high"),
-    ]:
-        ax.plot(rows["wait_min"], rows["dive_min"], ".", color=colour, alpha=0.6, label=label)
+    dots = partial(ax.plot, "wait_min", "dive_min", ".", alpha=0.6)
+    dots(data=shams[~higher], color=style.BASELINE, label="shams")
+    dots(data=shams[higher], color=style.ALTERNATIVE, label="shams scoring as high")
     label = "exposure" if own["dive_seen"] and own["wait_seen"] else "exposure (at least)"
     wait, dive = own["wait_min"], own["dive_min"]
     ax.plot(wait, dive, "D", color=style.EXPOSURE, ms=8, label=label, clip_on=False)
@@ -120,7 +114,7 @@ def plot_cycles(verdict: Verdict, ax: Axes | None = None) -> Axes:
 
 def plot_dissimilarity(matrix: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Draw a dissimilarity matrix with similar animals side by side (Figure 6)."""
-    order = leaves_list(cluster(matrix))
+    order = leaves_list(divedose.cluster(matrix))
     ax, ordered = axes_or_new(ax, (6, 4.8)), matrix.iloc[order, order]
     names = {tag: str(tag).replace("$", r"\$") for tag in matrix}  # a bare $ would start maths
     ordered = ordered.rename(index=names, columns=names)
@@ -133,9 +127,7 @@ def plot_dissimilarity(matrix: pd.DataFrame, ax: Axes | None = None) -> Axes:
 def count_table(tables: Mapping[str, pd.DataFrame], below: float = 0.1) -> pd.DataFrame:
     """How many animals have either tail under `below`, by statistic and window (Table 3)."""
     rows = pd.concat(tables.values())
-    rows["count"] = (rows["p_left"] < below) | (rows["p_right"] < below)
-    counts = rows.groupby(["window", "statistic", "timing"], sort=False, as_index=False)["count"]
-    return by_window(total := counts.sum(), total["count"])
+    return by_window(rows, (rows["p_left"] < below) | (rows["p_right"] < below), "sum")
 
 
 def tail_summary(table: pd.DataFrame, below: float = 0.1) -> pd.DataFrame:

@@ -1,9 +1,15 @@
-"""One look for every figure: a colour means the same thing throughout the book."""
+"""One look for every figure, in a notebook or a web page: each colour keeps one meaning."""
+
+from base64 import b64encode
+from collections.abc import Callable
+from html import escape
+from io import BytesIO
 
 import matplotlib.pyplot as plt
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
 
 # Okabe and Ito's colour-blind safe palette.
 BASELINE = "#0072B2"  # undisturbed behaviour; the pre window; a DTAG; less than usual
@@ -38,3 +44,17 @@ def use_style() -> None:
 def axes_or_new(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
     """The caller's axes, or those of a new figure."""
     return ax if ax is not None else plt.subplots(figsize=size)[1]
+
+
+def as_html(draw: Callable[..., object], alt: str, height: float = 5.4, width: float = 7) -> str:
+    """An <img> holding what `draw(ax=...)` draws. It bypasses pyplot, so nothing else is shown."""
+    figure, png = Figure(figsize=(width, height), layout="constrained"), BytesIO()
+    draw(ax=figure.subplots())
+    figure.savefig(png, format="png", dpi=700 / width)
+    return image_tag(png.getvalue(), alt)
+
+
+def image_tag(png: bytes, alt: str) -> str:
+    """An <img> that carries its own picture."""
+    source = f"data:image/png;base64,{b64encode(png).decode()}"
+    return f'<img alt="{escape(alt)}" src="{source}" style="max-width:100%">'

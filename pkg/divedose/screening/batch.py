@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import joblib
 import pandas as pd
+from pydantic import Field
 from tqdm.auto import tqdm
 
-from divedose._types import Record, Source
-from divedose.errors import InputError, UntestableError
+from divedose._door import InputError, Record, Source, UntestableError, checked
 from divedose.screening.settings import HOUR, LATEST, MINUTE, Settings, resolve
 from divedose.screening.suggest import suggest_settings
 from divedose.screening.verdict import Verdict, screen
@@ -27,25 +26,16 @@ RESULTS = ["result", "test", "p_value", "flagged", "baseline_days", "shams", "fi
 class Batch:
     """The result of `screen_many`.
 
-    Attributes
-    ----------
-    summary
-        The exposure table with `control`, `result`, `test`, `p_value`, `flagged`,
-        `baseline_days`, `shams`, `file` and `reason`. Where the result is "cannot be tested",
-        `flagged` is missing, not False. Otherwise `reason` names anything that was left out.
-    verdicts, records
-        The `Verdict` and the record of each row of `summary` that has one, by row number.
-    files
-        Everything that was read or tried, whether or not it was used.
-    choices
-        The arguments that are not in a verdict's settings, for the report.
+    `summary` is the exposure table with each row's `result`, `p_value` and `flagged`, which is
+    missing if it "cannot be tested". `reason` says why, or names anything that was left out.
+    `verdicts` and `records` go by row number, and `files` holds everything that was read or tried.
     """
 
     summary: pd.DataFrame
     verdicts: dict[int, Verdict]
     records: dict[int, Record]
     files: list[TagFile]
-    choices: dict[str, Any]
+    choices: dict
 
     @property
     def exposures(self) -> pd.DataFrame:
@@ -74,40 +64,27 @@ class Batch:
         return "\n".join(lines)
 
 
+@checked
 def screen_many(
     tags: Tags,
     exposures: Source | pd.DataFrame,
     settings: Settings | None = None,
     *,
     suggest: bool = False,
-    recovery_hours: float = 24,
+    recovery_hours: Annotated[float, Field(ge=0, le=24 * 365)] = 24,
     n_jobs: int | None = None,
     progress: bool = True,
     **changes: object,
 ) -> Batch:
     """Run `screen` for each row of an exposure table. A bad tag is reported and the rest go on.
 
-    Parameters
-    ----------
-    tags
-        A folder, zip archive or list of files; a dict from names to records or dive logs; or the
-        result of `read_folder`, which takes options such as the time zone.
-    exposures
-        A file or DataFrame as for `read_exposures`. A tag's name must be that of its file
-        (without "-Series.csv") or the one inside the file.
-    settings, **changes
-        As for `screen`, whose `statistics`, `direction` and `score` may also be given.
-    suggest
-        Use `suggest_settings` on each baseline, for animals other than beaked whales.
-    recovery_hours
-        An animal's earlier exposures, and this long after each, are left out of its baseline.
-        Its record is cut at its next exposure, and an exposure within 12 hours (the windows'
-        span) of the last cannot be tested. Controls have none of these effects.
-    n_jobs
-        Number of workers: one, unless set here or by `joblib.parallel_config`.
+    `tags` is as for `read_folder`, or its result; `exposures` is as for `read_exposures`, or a
+    DataFrame. `suggest` uses `suggest_settings` on each baseline. Other options go to `screen`.
+
+    An animal's earlier exposures, and `recovery_hours` after each, are left out of its baseline.
+    Its record is cut at its next exposure, and an exposure within 12 hours (the windows' span) of
+    the last cannot be tested. Controls have none of these effects.
     """
-    if not isinstance(recovery_hours, Real) or not 0 <= float(recovery_hours) <= 24 * 365:
-        raise InputError(f"recovery_hours must be from 0 to a year, not {recovery_hours!r}.")
     test = {k: changes.pop(k) for k in ("statistics", "direction", "score") if k in changes}
     settings, files = resolve(settings, changes), read_folder(tags)
     if isinstance(exposures, str | Path):  # often kept among the tag files
@@ -118,10 +95,10 @@ def screen_many(
         resolve(settings, {}, record)
     table["exposure_utc"] = pd.to_datetime(table["exposure_utc"], utc=True)
     table["control"] = table.get("control", False)
-    minutes = table.get("duration_min", pd.Series(0, table.index)).fillna(0)
-    sounds = pd.DataFrame({"start": table["exposure_utc"]})
-    sounds = sounds.assign(end=sounds["start"] + minutes * MINUTE)[~table["control"]]
-    animals = table["tag"].map(name_key)
+    start, animals = table["exposure_utc"], table["tag"].map(name_key)
+    end = start + table.get("duration_min", pd.Series(0, table.index)).fillna(0) * MINUTE
+    sounds = pd.DataFrame({"start": start, "end": end, "recovered": end + recovery_hours * HOUR})
+    chosen = settings.changed() | {name: vars(settings)[name] for name in changes}
 
     outcomes: dict[int, Verdict | InputError] = {}
     found, jobs = {}, {}
@@ -131,74 +108,52 @@ def screen_many(
         except InputError as error:
             outcomes[row] = error
             continue
-        others = sounds[(animals[sounds.index] == animals[row]) & (sounds.index != row)]
-        where = found[row].record, table["exposure_utc"][row], others, recovery_hours * HOUR
+        others = sounds[(animals == animals[row]) & ~table["control"] & (table.index != row)]
         # Bound to the function, a record travels with its job, and outlives a Dask worker.
-        jobs[row] = joblib.delayed(partial(_screen_one, *where, settings, changes, suggest, test))()
+        job = partial(_screen_one, found[row].record, start[row], others, chosen, suggest, test)
+        jobs[row] = joblib.delayed(job)()
     done = joblib.Parallel(n_jobs, return_as="generator")(jobs.values())
     bar = tqdm(done, "Screening", total=len(jobs), disable=not progress, leave=False)
     outcomes |= dict(zip(jobs, bar, strict=True))
 
     rows = pd.DataFrame([_row(outcomes[row]) for row in table.index], table.index, RESULTS)
     rows["file"] = [found[row].file if row in found else "" for row in table.index]
-    return Batch(
-        summary=table.join(rows).astype({"flagged": "boolean", "shams": "Int64", "test": "str"}),
-        verdicts={
-            row: replace(outcome, control=bool(table["control"][row]))
-            for row, outcome in sorted(outcomes.items())
-            if isinstance(outcome, Verdict)
-        },
-        records={row: file.record for row, file in found.items()},
-        files=files,
-        choices={"suggest": suggest, "recovery_hours": recovery_hours, **test},
-    )
+    summary = table.join(rows).astype({"flagged": "boolean", "shams": "Int64", "test": "str"})
+    tested = summary.dropna(subset="flagged")["control"].items()
+    verdicts: dict = {row: replace(outcomes[row], control=control) for row, control in tested}  # type: ignore[type-var]
+    records = {row: file.record for row, file in found.items()}
+    choices: dict = {"suggest": suggest, "recovery_hours": recovery_hours, **test}
+    return Batch(summary, verdicts, records, files, choices)
 
 
 def _screen_one(
-    record: Record,
-    exposure: pd.Timestamp,
-    others: pd.DataFrame,
-    recovery: pd.Timedelta,
-    settings: Settings,
-    changes: dict,
-    suggest: bool,
-    test: dict,
+    record: Record, time: pd.Timestamp, own: pd.DataFrame, chosen: dict, suggest: bool, test: dict
 ) -> Verdict | InputError:
-    """Screen one exposure. `others` has the `start` and `end` of the animal's other exposures."""
-    earlier, later = others[others["start"] <= exposure], others[others["start"] > exposure]
-    periods = zip(earlier["start"], earlier["end"] + recovery, strict=True)
+    """Screen one exposure, given the sounds of the animal's `own` other ones."""
+    earlier, later = own[own["start"] <= time], own["start"][own["start"] > time]
+    settings = resolve(None, chosen, record)
+    periods = zip(earlier["start"], earlier["recovered"], strict=True)
+    chosen = chosen | {"exclude": [*settings.exclude, *((a, b) for a, b in periods if a < b)]}
+    if len(later):
+        chosen["record_end"] = min(later.min(), settings.record_end or LATEST)
     try:
-        settings = resolve(settings, {}, record)
-        recovering = [(start, end) for start, end in periods if start < end]
-        changes = {name: getattr(settings, name) for name in changes}
-        changes["exclude"] = [*settings.exclude, *recovering]
-        if len(later):
-            changes["record_end"] = min(later["start"].min(), settings.record_end or LATEST)
-        if suggest:
-            settings = suggest_settings(record, exposure, settings, **changes)
-        half = settings.span / 2
-        close = (earlier["start"] + 2 * half > exposure) | (earlier["end"] + half > exposure)
+        settings = suggest_settings(record, time, **chosen) if suggest else settings
+        close = earlier["start"] > time - settings.span
+        close |= earlier["end"] > time - settings.span / 2
         if close.any():
             raise UntestableError(
                 "It cannot be told apart from another exposure: one began at "
                 f"{earlier['start'][close].max():%Y-%m-%d %H:%M} UTC. List the two as one."
             )
-        return screen(record, exposure, settings, **test, **changes)
+        return screen(record, time, settings, **test, **chosen)
     except InputError as error:
-        if len(later) and later["start"].min() < exposure + settings.span:
-            return InputError(f"{error} The record was cut at the next exposure.")
-        return error
+        was_cut = (later < time + settings.span).any()
+        return InputError(f"{error} The record was cut at the next exposure.") if was_cut else error
 
 
 def _row(outcome: Verdict | InputError) -> dict[str, object]:
     if isinstance(outcome, InputError):
         return {"result": "cannot be tested", "reason": str(outcome)}
-    return {
-        "result": "flagged" if outcome.flagged else "not flagged",
-        "test": outcome.test,
-        "p_value": outcome.p_value,
-        "flagged": outcome.flagged,
-        "baseline_days": outcome.baseline_days,
-        "shams": len(outcome.sham_scores),
-        "reason": caveats_in_words(outcome),
-    }
+    row = {name: getattr(outcome, name) for name in ("test", "p_value", "flagged", "baseline_days")}
+    row["result"] = "flagged" if outcome.flagged else "not flagged"
+    return row | {"shams": len(outcome.sham_scores), "reason": caveats_in_words(outcome)}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from divedose.errors import UntestableError
+from divedose._door import UntestableError
 from divedose.screening.mend import LONGEST_BRIDGE, run_ends
 from divedose.screening.settings import MINUTE, Settings
 from divedose.screening.windows import Track
@@ -56,18 +56,21 @@ def watch_log(log: pd.DataFrame, exposure: pd.Timestamp, settings: Settings) -> 
     return Watch(start[deep], end[deep], seen_from[np.append(True, gap)], seen_until)
 
 
+def sham_times(watch: Watch) -> np.ndarray:
+    """Every 15th minute at which the tag was watching."""
+    firsts = SHAM_SPACING * np.ceil(watch.seen_from / SHAM_SPACING)
+    stretches = zip(firsts, watch.seen_until, strict=True)
+    return np.concatenate([np.arange(first, last, SHAM_SPACING) for first, last in stretches])
+
+
 def measure_cycles(watch: Watch) -> pd.DataFrame:
-    """The cycle of every 15th minute: the deep dive under way or else the next, and its waits.
+    """The cycle of each sham time: the deep dive under way or else the next, and its waits.
 
     What a gap cuts short is measured up to the gap, and is a lower bound.
     """
-    times = [
-        SHAM_SPACING * np.arange(np.ceil(first / SHAM_SPACING), last / SHAM_SPACING)
-        for first, last in zip(watch.seen_from, watch.seen_until, strict=True)
-    ]
-    stretch = np.repeat(np.arange(len(times)), [len(some) for some in times])
-    time, seen_until = np.concatenate(times), watch.seen_until[stretch]
-
+    time = sham_times(watch)
+    stretch = np.searchsorted(watch.seen_from, time, "right") - 1
+    seen_until = watch.seen_until[stretch]
     dive = np.searchsorted(watch.dive_ends, time, "right")
     starts = np.append(watch.dive_starts, [np.inf, np.inf])
     ends = np.append(watch.dive_ends, np.inf)
@@ -100,10 +103,11 @@ def score_cycles(watch: Watch, exposure: pd.Timestamp, settings: Settings) -> pd
             f"The baseline is too short: the test needs {FEWEST_CYCLES} whole cycles of dives past "
             f"{settings.deep_depth:g} m, and it holds {count}.{advice}"
         )
-    z_dive = _z(_log_dive(cycles), sham)
-    z_wait = _z(_root_wait(cycles), sham)
+    z_dive, usual_log = _z(np.log(cycles["dive_min"].clip(lower=0.1)), sham)
+    z_wait, usual_root = _z(np.sqrt(cycles["wait_min"].clip(lower=0)), sham)
     z_dive = z_dive.where(cycles["dive_seen"], z_dive.clip(lower=0))  # part of a dive isn't short
-    return cycles.assign(own=own, z_dive=z_dive, z_wait=z_wait, score=z_dive + z_wait)[own | sham]
+    cycles = cycles.assign(own=own, z_dive=z_dive, z_wait=z_wait, score=z_dive + z_wait)[own | sham]
+    return cycles.assign(usual_dive_min=np.exp(usual_log), usual_wait_min=usual_root**2)
 
 
 def _in_baseline(cycles: pd.DataFrame, exposure: pd.Timestamp, settings: Settings) -> pd.Series:
@@ -114,31 +118,13 @@ def _in_baseline(cycles: pd.DataFrame, exposure: pd.Timestamp, settings: Setting
     return keep
 
 
-def _log_dive(cycles: pd.DataFrame) -> pd.Series:
-    return np.log(cycles["dive_min"].clip(lower=0.1))
-
-
-def _root_wait(cycles: pd.DataFrame) -> pd.Series:
-    return np.sqrt(cycles["wait_min"].clip(lower=0))
-
-
-def _z(values: pd.Series, sham: pd.Series) -> pd.Series:
-    return (values - values[sham].mean()) / max(values[sham].std(), 1e-9)
-
-
-def share_as_high(cycles: pd.DataFrame) -> float:
-    """The share of all times, own and sham, that score at least as high as the exposure."""
-    return float(np.mean(cycles["score"] >= cycles["score"][0] - 1e-9))
+def _z(values: pd.Series, sham: pd.Series) -> tuple[pd.Series, float]:
+    usual = values[sham].mean()
+    return (values - usual) / max(values[sham].std(), 1e-9), usual
 
 
 def describe_cycle(cycles: pd.DataFrame) -> pd.Series:
     """The exposure's cycle beside the usual one, at which both of the score's z are 0."""
-    shams = cycles[~cycles["own"]]
-    usual = {
-        "usual_dive_min": np.exp(_log_dive(shams).mean()),
-        "usual_wait_min": _root_wait(shams).mean() ** 2,
-        "baseline_cycles": shams["dive"].nunique(),
-    }
-    own = cycles.loc[0, ["start", "dive_min", "wait_min", "dive_seen", "wait_seen"]]
-    z = cycles.loc[0, ["z_dive", "z_wait"]]
-    return pd.concat([own.rename({"start": "start_min"}), z, pd.Series(usual)]).rename("cycle")
+    own = cycles.loc[0].filter(regex="^(start|dive_|wait_|z_|usual_)")
+    own["baseline_cycles"] = cycles["dive"][~cycles["own"]].nunique()
+    return own.rename({"start": "start_min"}).rename("cycle")

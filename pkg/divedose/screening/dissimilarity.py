@@ -7,8 +7,7 @@ import pandas as pd
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
-from divedose._types import WindowLike
-from divedose.errors import InputError, UntestableError
+from divedose._door import InputError, UntestableError, WindowLike
 from divedose.screening.settings import as_window
 
 
@@ -37,8 +36,6 @@ def dissimilarity(
 def cluster(matrix: pd.DataFrame) -> np.ndarray:
     """Average-linkage clustering of a dissimilarity matrix, as a SciPy linkage."""
     if len(matrix) < 2 or matrix.isna().any(axis=None):
-        raise UntestableError(
-            "Clustering needs two or more animals, each sharing testable rows with all the "
-            "others. Leave out the tags whose dissimilarities are missing."
-        )
+        fix = "Leave out the tags whose dissimilarities are missing"
+        raise UntestableError(f"Clustering needs two or more animals with rows in common. {fix}.")
     return linkage(squareform(matrix.to_numpy()), method="average", optimal_ordering=True)

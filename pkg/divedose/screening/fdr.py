@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from divedose.errors import check_probability
+from divedose._door import Probability, checked
 
 
 def two_sided(table: pd.DataFrame) -> pd.Series:
@@ -12,13 +12,13 @@ def two_sided(table: pd.DataFrame) -> pd.Series:
     return (2 * np.minimum(table["p_left"], table["p_right"])).clip(upper=1).rename("p_two_sided")
 
 
-def benjamini_hochberg(table: pd.DataFrame, level: float = 0.05) -> pd.DataFrame:
+@checked
+def benjamini_hochberg(table: pd.DataFrame, level: Probability = 0.05) -> pd.DataFrame:
     """Add `p_two_sided`, `p_adjusted` and `discovery` to a table of tail probabilities.
 
     Untestable rows do not count as looks. The false discovery rate would be at most `level`
     for true p-values; tail probabilities are not, so `divedose.screen` gives the verdict.
     """
-    check_probability("level", level)
     p = two_sided(table).to_numpy()
     adjusted, tested = np.full(len(p), np.nan), ~np.isnan(p)
     adjusted[tested] = false_discovery_control(p[tested])

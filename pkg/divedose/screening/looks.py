@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from divedose._types import Names
-from divedose.errors import InputError, UntestableError
+from divedose._door import InputError, Names, Record, UntestableError
 from divedose.screening.fdr import benjamini_hochberg
 from divedose.screening.mend import bridge, faults, list_faults, steps_around
 from divedose.screening.settings import Settings
@@ -19,14 +18,10 @@ from divedose.tags.record import as_record
 
 
 class Looks:
-    """One record around one exposure: mended, cut into dives, and compared window by window."""
-
-    def __init__(
-        self, depth: pd.Series, exposure: pd.Timestamp, settings: Settings, statistics: Names
-    ) -> None:
-        self.exposure, self.statistics, record = exposure, statistics, as_record(depth)
-        check_within(exposure, record.index[0], record.index[-1])
-        self.steps = steps_around(record, exposure, settings)
+    def __init__(self, depth: Record, time: pd.Timestamp, settings: Settings, only: Names) -> None:
+        self.exposure, self.statistics, record = time, only, as_record(depth)
+        check_within(time, record.index[0], record.index[-1])
+        self.steps = steps_around(record, time, settings)
         if len(self.steps) > 1 and settings.step is None:
             settings = replace(settings, step=max(self.steps))
         record, step = regularise(record, settings)
@@ -64,15 +59,10 @@ class Looks:
     @cached_property
     def table(self) -> pd.DataFrame:
         """`tails`, with each look's place among the shams wherever there are enough of them."""
-        z = left = right = np.full((self.tails["reason"] == "").sum(), np.nan)
+        table = self.tails.assign(z=np.nan, direction=None, sham_left=np.nan, sham_right=np.nan)
         with suppress(UntestableError):
-            z = self.shams.z[:, -1]
-            left, right = self.shams.p_value(-self.shams.z), self.shams.p_value(self.shams.z)
-        columns = {
-            "z": z,
-            "direction": pd.Series(np.sign(z)).map({1: "more", 0: "less", -1: "less"}).array,
-            "sham_left": left,
-            "sham_right": right,
-            "p_sham": np.minimum(2 * np.minimum(left, right), 1),
-        }
-        return self.tails.join(pd.DataFrame(columns, self.tails.index[self.tails["reason"] == ""]))
+            z, p_value = self.shams.z, self.shams.p_value
+            places = np.column_stack([z[:, -1], p_value(-z), p_value(z)])
+            table.loc[table["reason"] == "", ["z", "sham_left", "sham_right"]] = places
+        table["direction"] = np.sign(table["z"]).map({1: "more", 0: "less", -1: "less"})
+        return table.assign(p_sham=np.minimum(2 * table.filter(like="sham_").min(axis=1), 1))

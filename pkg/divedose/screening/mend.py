@@ -24,15 +24,16 @@ def faults(record: pd.Series, step: pd.Timedelta, settings: Settings) -> np.ndar
     zero_is_rare = 2 * len(np.unique(visit[zero])) < len(np.unique(visit[surface]))
     missing = zero & zero_is_rare
 
-    repeats = _run_lengths(_runs(depth))
-    stuck = repeats >= np.where(surface, STUCK_AT_SURFACE / step, STUCK_AT_DEPTH / step)
+    same = _runs(depth)
+    too_many = np.where(surface, STUCK_AT_SURFACE / step, STUCK_AT_DEPTH / step)
+    stuck = np.bincount(same)[same] >= too_many
 
     # Other animals haul out or rest for longer, so for them only the record's ends are suspect.
     longest = AFLOAT / step if settings.bins == Settings.bins else np.inf
     visit = _runs(surface & ~missing)
     at_an_end = (visit == 0) | (visit == visit[-1])
     too_long = np.where(at_an_end, AFLOAT_AT_AN_END / step, longest)
-    afloat = surface & (_run_lengths(visit) >= too_long)
+    afloat = surface & (np.bincount(visit)[visit] >= too_long)
 
     reasons = ["missing depths saved as 0", "a stuck sensor", "the tag off the animal"]
     return np.select([missing, stuck, afloat], reasons, "")
@@ -43,10 +44,6 @@ def _runs(values: np.ndarray) -> np.ndarray:
     return np.append(0, np.cumsum(values[1:] != values[:-1]))
 
 
-def _run_lengths(runs: np.ndarray) -> np.ndarray:
-    return np.bincount(runs)[runs]
-
-
 def run_ends(runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first and last index of each numbered run."""
     _, first, length = np.unique(runs, return_index=True, return_counts=True)
@@ -54,11 +51,9 @@ def run_ends(runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def list_faults(times: pd.Index, reasons: np.ndarray) -> pd.DataFrame:
-    """The `start`, `end` and `reason` of each stretch that `faults` marks."""
     first, last = run_ends(_runs(reasons))
-    faulty = reasons[first] != ""
-    first, last = first[faulty], last[faulty]
-    return pd.DataFrame({"start": times[first], "end": times[last], "reason": reasons[first]})
+    runs = pd.DataFrame({"start": times[first], "end": times[last], "reason": reasons[first]})
+    return runs[runs["reason"] != ""].reset_index(drop=True)
 
 
 def bridge(record: pd.Series, step: pd.Timedelta, settings: Settings) -> pd.Series:

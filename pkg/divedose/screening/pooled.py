@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from divedose.errors import InputError, UntestableError
+from divedose._door import InputError, UntestableError
 from divedose.screening.settings import EARLIEST
 from divedose.screening.shams import FEWEST_SHAM_SPANS, LOOK, Shams, exposure_weight, rank_last
 from divedose.screening.verdict import Verdict
@@ -45,13 +45,9 @@ def pooled_test(verdicts: Mapping[str, Verdict], seed: int = 0) -> GroupResult:
     """Did the animals change in the same way, in any look? One p-value for a whole study.
 
     Each look's `z` becomes a normal score by its rank among that animal's shams, and is summed
-    over animals. The largest sum, in either direction, is ranked among those of 9,999 sham
-    studies, which adjusts for all the looks (Westfall and Young's max-T method).
-
-    `verdicts` holds each tag's result from `screen`. Exposures whose windows overlap in time are
-    one trial, and a sham study draws one sham time for each trial. The result's `table` has a row
-    per look: the number of `animals`, their pooled `z`, its `direction`, and the two-sided
-    `p_look` (alone) and `p_adjusted` (for all the looks).
+    over animals. The largest sum is ranked among those of 9,999 sham studies (Westfall and Young's
+    max-T method), each with one sham time for the exposures that overlap. The result's `table` has
+    each look's pooled `z`, and its two-sided `p_look` (alone) and `p_adjusted` (for all the looks).
     """
     trials, left_out = _trials(verdicts)
     rng = np.random.default_rng(seed)
@@ -82,12 +78,8 @@ def pooled_test(verdicts: Mapping[str, Verdict], seed: int = 0) -> GroupResult:
 def companions_test(verdicts: Mapping[str, Verdict]) -> GroupResult:
     """Were companions more alike after their exposure than they are at sham times?
 
-    The measure is the paper's dissimilarity of left tails, averaged over pairs of animals. Its
-    tails come from the shams' references, so it differs a little from `dissimilarity`.
-
-    `verdicts` holds results from `screen` for two or more animals of one trial. A small `p_value`
-    means unusually alike. The `table` has a row per pair: `first`, `second`, their dissimilarity
-    as `observed`, its `sham_median`, and their own `p_value`.
+    The measure is the paper's `dissimilarity`, from the shams' references, averaged over pairs of
+    animals. A small `p_value` means unusually alike. The result's `table` has a row for each pair.
     """
     (trial, *others), left_out = _trials(verdicts)
     if others or len(trial) < 2:
@@ -110,12 +102,11 @@ def companions_test(verdicts: Mapping[str, Verdict]) -> GroupResult:
     return GroupResult(float(rank_last(-mean, weight)), mean[-1], mean[:-1], table, left_out)
 
 
-def _trials(verdicts: Mapping[str, Verdict]) -> tuple[list[dict[str, Shams]], list[str]]:
+def _trials(verdicts: Mapping[str, Verdict]) -> tuple[list[dict], list]:
     """The animals' shams, grouped by trial, and the tags that cannot take part."""
-    given = verdicts.values() if isinstance(verdicts, Mapping) else []
-    if not given or not all(isinstance(verdict, Verdict) for verdict in given):
+    if not isinstance(verdicts, Mapping) or {*map(type, verdicts.values())} != {Verdict}:
         raise InputError("Give a dict of results, as in {tag: divedose.screen(depth, exposure)}.")
-    trials: list[dict[str, Shams]] = []
+    trials: list[dict] = []
     left_out, ends = [], EARLIEST
     for tag, verdict in sorted(verdicts.items(), key=lambda item: item[1].exposure):
         if verdict.control or verdict.shams is None:
@@ -126,9 +117,7 @@ def _trials(verdicts: Mapping[str, Verdict]) -> tuple[list[dict[str, Shams]], li
         trials[-1][tag] = verdict.shams
         ends = verdict.exposure + verdict.shams.span
     if not trials:
-        raise UntestableError(
-            "This needs sonar exposures, with depth series of three days or more."
-        )
+        raise UntestableError("This needs sonar exposures, with depth series of 3 days or more.")
     return trials, left_out
 
 
@@ -138,10 +127,8 @@ def _shared_columns(trial: dict[str, Shams], most: int = DRAWS) -> tuple[list, f
     span = max(shams.span for shams in trial.values())
     spacing = shared.diff().min()
     if len(shared) < 2 or (len(shared) - 1) * spacing < FEWEST_SHAM_SPANS * span:
-        raise UntestableError(
-            f"The baselines of {', '.join(map(str, trial))} share too few sham times. Screen them "
-            "with the same windows and step, or leave out the shortest or most broken record."
-        )
+        fix = "Use the same windows and step, or leave out the shortest or most broken record"
+        raise UntestableError(f"The baselines of {list(trial)} share too few sham times. {fix}.")
     every = ceil((len(shared) - 1) / most)
     shared = shared[::-every][::-1]  # counted back from the exposure, which stays last
     columns = [shams.offsets.get_indexer(shared) for shams in trial.values()]

@@ -11,7 +11,7 @@ from functools import cached_property, reduce
 import numpy as np
 import pandas as pd
 
-from divedose.errors import UntestableError
+from divedose._door import UntestableError
 from divedose.screening import windows
 from divedose.screening.settings import DAY, HOUR, MINUTE
 from divedose.screening.summaries import statistic_names, window_statistics
@@ -39,7 +39,6 @@ class Shams:
     bandwidth: float
 
     def p_value(self, scores: np.ndarray) -> np.ndarray:
-        """The exposure's rank among the shams, along the last axis of `scores`."""
         return rank_last(scores, exposure_weight(self.span, self.spacing))
 
     @cached_property
@@ -118,18 +117,12 @@ def reference_mean(offsets: pd.TimedeltaIndex, span: pd.Timedelta) -> Callable:
 
 
 def sham_exposures(track: Track, exposure: pd.Timestamp, looks: pd.DataFrame) -> Shams:
-    """Place a sham wherever the baseline holds all the windows: every 15 minutes by default.
-
-    `looks` holds testable rows of `tail_probabilities`. Raises UntestableError if the baseline
-    is too short to hold the false-alarm rate.
-    """
+    """Place a sham wherever the baseline holds all the `looks`: every 15 minutes by default."""
     settings = track.settings
     baseline = windows.in_baseline(track.samples.index, exposure, settings)
-    tested = [window for window in settings.windows if window.label in set(looks["window"])]
+    tested = tuple(window for window in settings.windows if window.label in set(looks["window"]))
     span = replace(settings, windows=tested).span
-    starts = {window: windows.pair_starts(track, window) for window in tested}
-    usable_for_each = [windows.baseline_anchors(own, baseline) for own in starts.values()]
-    usable = reduce(np.intersect1d, usable_for_each)
+    usable = reduce(np.intersect1d, (windows.baseline_anchors(track, w, baseline) for w in tested))
     anchors = np.append(usable, windows.find_anchor(track, exposure) or 0)
 
     # Keep evenly spaced anchors, counted back from the exposure.
@@ -144,24 +137,19 @@ def sham_exposures(track: Track, exposure: pd.Timestamp, looks: pd.DataFrame) ->
     shams = keep[:-1].sum() if keep[-1] else 0  # none is of use if the exposure has no references
     _check_length(baseline.sum() * track.step, shams * spacing, settings.span)
 
-    anchors = anchors[keep]
-    row_of = {name: row for row, name in enumerate(statistic_names(settings))}
-    rows = np.array([row_of[n] for n in zip(looks["statistic"], looks["timing"], strict=True)])
-    by_length = window_statistics(track, tested, len(baseline))
-    pre, post = np.empty((2, len(looks), len(anchors)))
-    hours = np.empty(len(looks))
-    for window in tested:
-        own = looks["window"].to_numpy() == window.label
-        pre[own] = by_length[window.length][np.ix_(rows[own], starts[window].pre[anchors])]
-        post[own] = by_length[window.length][np.ix_(rows[own], starts[window].post[anchors])]
-        hours[own] = window.length / HOUR
-    looks = looks[LOOK].assign(hours=hours)
-    return Shams(looks, offsets[keep], pre, post, state[keep], span, spacing, settings.bandwidth)
+    names, statistics = statistic_names(settings), window_statistics(track, tested)
+    pre, post, hours = [], [], []
+    for window, (_, own) in zip(tested, looks.groupby("window", sort=False), strict=True):
+        rows = [names.index(name) for name in zip(own["statistic"], own["timing"], strict=True)]
+        pre_start, post_start, _ = windows.pair_starts(track, window)
+        pre.append(statistics[window.length][np.ix_(rows, pre_start[anchors[keep]])])
+        post.append(statistics[window.length][np.ix_(rows, post_start[anchors[keep]])])
+        hours += [window.length / HOUR] * len(rows)
+    looks, values = looks[LOOK].assign(hours=hours), (np.vstack(pre), np.vstack(post))
+    return Shams(looks, offsets[keep], *values, state[keep], span, spacing, settings.bandwidth)
 
 
-def _has_references(
-    offsets: pd.TimedeltaIndex, state: np.ndarray, span: pd.Timedelta
-) -> np.ndarray:
+def _has_references(offsets: pd.Index, state: np.ndarray, span: pd.Timedelta) -> np.ndarray:
     """Mark the times with enough references. Dropping one time can leave another short."""
     keep, before = np.ones(len(state), dtype=bool), -1
     while before != keep.sum():

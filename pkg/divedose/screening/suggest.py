@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from divedose._types import Record, Time
-from divedose.errors import UntestableError
+from divedose._door import Record, Time, UntestableError
 from divedose.screening.settings import DEFAULTS, HOUR, Settings, resolve
 from divedose.screening.windows import in_baseline
 from divedose.tags.dives import dive_table, segment_dives
@@ -14,6 +13,7 @@ from divedose.tags.record import as_exposure, as_record, sampling_step
 UNITS = pd.to_timedelta([5, 10, 15, 20, 30, 60, 120], unit="min")
 STEPS = pd.to_timedelta([1, 2, 5, 10, 15, 30, 60, 150, 300], unit="s")
 MIN_DIVES, MAX_OFFSET_M = 20, 10
+TOO_SHORT = f"The baseline is too short to suggest settings: {MIN_DIVES} whole dives are needed."
 MAX_READINGS = 1_000_000  # the latest: 11 days at 1 Hz hold plenty of dives
 
 
@@ -35,7 +35,7 @@ def suggest_settings(
     Your own choices are kept: `changes`, and whatever differs from the default in `settings`.
     """
     settings, exposure = resolve(settings, changes, depth), as_exposure(exposure, depth)
-    kept = {k: v for k, v in vars(settings).items() if k in changes or v != getattr(DEFAULTS, k)}
+    kept = settings.changed() | {name: vars(settings)[name] for name in changes}
     if isinstance(depth, pd.DataFrame):
         dives = as_log(depth).set_index("end")
         dives = dives[in_baseline(dives.index, exposure, settings)]
@@ -43,7 +43,8 @@ def suggest_settings(
 
     record = as_record(depth).loc[: settings.record_end]
     baseline = record[in_baseline(record.index, exposure, settings)].iloc[-MAX_READINGS:]
-    _need(len(baseline), "readings")
+    if len(baseline) < MIN_DIVES:
+        raise UntestableError(TOO_SHORT)
     surface, deepest = baseline.quantile([0.02, 0.999])
     offset = round(surface, 1) if surface <= MAX_OFFSET_M else 0
     offset = kept.get("surface_offset", offset)
@@ -69,20 +70,13 @@ def suggest_settings(
     return Settings(**suggested | kept)
 
 
-def _need(count: int, what: str) -> None:
-    if count < MIN_DIVES:
-        raise UntestableError(
-            f"The baseline is too short to suggest settings: it holds {count} {what}, and "
-            f"{MIN_DIVES} are needed. Check the exposure time, and that depths are in metres."
-        )
-
-
 def _deep_depth(dives: pd.DataFrame) -> float:
     """Midway between the means of the two groups that differ most (Otsu's threshold).
 
     A dive counts for as long as it lasts, so that many brief dips cannot outweigh the foraging.
     """
-    _need(len(dives), "complete dives")
+    if len(dives) < MIN_DIVES:
+        raise UntestableError(TOO_SHORT)
     time = dives.groupby("max_depth")["duration_min"].sum()
     if len(time) == 1:
         return time.index[0] / 2

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from divedose._types import Duration, Time
-from divedose.errors import InputError, UntestableError
-from divedose.screening.settings import TIMING_WEIGHTS, Settings, Window, as_window, resolve
+from divedose._door import Duration, InputError, Time, UntestableError
+from divedose.screening.settings import Settings, Window, as_window, resolve
 from divedose.screening.windows import Track, prepare
 from divedose.tags.record import as_utc
 
@@ -25,38 +24,26 @@ FEATURES: dict[str, Callable] = {
     "descent_distance": lambda z, d, samples: np.maximum(d, 0),
     "direction_changes": lambda z, d, samples: np.diff(np.sign(d), append=0) != 0,
 }
+TIMING_WEIGHTS: dict = {"j": lambda j: j, "1/j": lambda j: 1 / j, None: np.ones_like}
 
 
 def statistic_names(settings: Settings) -> list[tuple[str, bool]]:
-    """(statistic, timing) for each row of `window_statistics`."""
     timings = [False] if settings.timing_weights is None else [False, True]
     return [(name, timing) for timing in timings for name in [*FEATURES, *settings.features]]
 
 
-def describe_statistic(name: str, timing: bool) -> str:
-    """An axis label, with the unit of a plain, built-in statistic."""
-    units = {"time": " (samples)", "depth": " (m)", "distance": " (m)"}
-    unit = units.get(name.split("_")[-1], "") if name in FEATURES else ""
-    return name.replace("_", " ") + (", timing" if timing else unit)
+def window_statistics(track: Track, windows: Iterable[Window]) -> dict[pd.Timedelta, np.ndarray]:
+    """For each length of window, an array of every statistic by the sample that it starts at.
 
-
-def window_statistics(
-    track: Track, windows: Iterable[Window], stop: int
-) -> dict[pd.Timedelta, np.ndarray]:
-    """Every statistic of the window that starts at each of the first `stop` samples.
-
-    Returns an array (statistics, stop) for each length among the `windows`. Columns whose window
-    crosses a gap or `stop` mean nothing: see `pair_starts`.
+    Columns whose window crosses a gap or the record's end mean nothing: see `pair_starts`.
     """
-    lengths = list({window.length for window in windows})
-    features = {name: feature[:stop] for name, feature in _features(track).items()}
-    names = statistic_names(track.settings)
-    choice = track.settings.timing_weights or "j"
-    weigh = choice if callable(choice) else TIMING_WEIGHTS[choice]
+    features, names = _features(track), statistic_names(track.settings)
     running = {name: np.append(0, np.cumsum(feature)) for name, feature in features.items()}
-    statistics = np.zeros((len(lengths), len(names), stop))
-    for rows, size in zip(statistics, map(track.count, lengths), strict=True):
-        if size > stop:
+    choice = track.settings.timing_weights
+    weigh = choice if callable(choice) else TIMING_WEIGHTS[choice]
+    statistics = {window.length: np.zeros((len(names), len(track.slot))) for window in windows}
+    for length, rows in statistics.items():
+        if (size := track.count(length)) > len(track.slot):
             continue
         weights = _one_each(weigh(np.arange(1.0, size + 1)), size, "timing_weights")
         for row, (name, timing) in zip(rows, names, strict=True):
@@ -67,7 +54,7 @@ def window_statistics(
             else:
                 sums = running[name][terms:] - running[name][:-terms]
             row[: len(sums)] = sums / size if name == "mean_depth" else sums
-    return dict(zip(lengths, statistics, strict=True))
+    return statistics
 
 
 def _features(track: Track) -> dict[str, np.ndarray]:
@@ -108,7 +95,6 @@ def summarise_window(
     is_whole = size >= 2 and len(slots) == size and np.ptp(slots) < size
     if not is_whole or times[first] >= start + track.step:
         raise UntestableError(f"The window from {start} is too short or has a gap: choose another.")
-    names = statistic_names(track.settings)
-    index = pd.MultiIndex.from_tuples(names, names=["statistic", "timing"])
-    statistics = window_statistics(track, [window], int(first) + size)[window.length]
-    return pd.Series(statistics[:, first], index, name="value")
+    values = window_statistics(track, [window])[window.length][:, first]
+    index = pd.MultiIndex.from_tuples(statistic_names(track.settings))
+    return pd.Series(values, index, name="value").rename_axis(["statistic", "timing"])

@@ -4,51 +4,39 @@ The array functions treat many statistics at once: baseline values `pre` and `po
 (statistics, pairs), and the observed `x` and `y` have shape (statistics,).
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import ndtr, softmax
 
-from divedose._types import Time, WindowLike
-from divedose.errors import InputError, UntestableError
+from divedose._door import InputError, Time, UntestableError, WindowLike, checked
 from divedose.screening import windows
-from divedose.screening.settings import Settings, Window, resolve
-from divedose.screening.summaries import describe_statistic, statistic_names, window_statistics
+from divedose.screening.settings import Settings, Window, as_window, resolve
+from divedose.screening.summaries import statistic_names, window_statistics
 from divedose.screening.windows import Track
 from divedose.tags.record import as_exposure
 
 GRID_POINTS = 500
+UNITS = {"time": " (samples)", "depth": " (m)", "distance": " (m)"}
 
 
 def bandwidths(values: np.ndarray) -> np.ndarray:
     """The normal reference rule along the last axis; the SD alone where the IQR is 0."""
-    n = values.shape[-1]
-    ordered = np.sort(np.asarray(values, dtype=float), axis=-1)  # quicker than np.quantile
-    below, share = np.divmod(np.array([0.25, 0.75]) * (n - 1), 1)
-    low, high = ordered[..., below.astype(int)], ordered[..., below.astype(int) + 1]
-    quartiles = low + share * (high - low)
-    iqr = quartiles[..., 1] - quartiles[..., 0]
-    ordered -= ordered.mean(axis=-1, keepdims=True)
-    sd = np.sqrt(np.vecdot(ordered, ordered) / (n - 1))
+    values = np.sort(values, axis=-1)  # which makes the quartiles quick to find
+    lower, upper = np.quantile(values, [0.25, 0.75], axis=-1, overwrite_input=True)
+    sd, iqr = values.std(axis=-1, ddof=1), upper - lower
     # Equal sums of unbinned depths can differ in their last digits, which is not spread.
-    has_iqr = iqr > 1e-9 * sd
-    spread = np.where(has_iqr, np.minimum(sd, iqr / 1.34), sd)
-    return 1.06 * spread * n ** (-1 / 5)
+    spread = np.where(iqr > 1e-9 * sd, np.minimum(sd, iqr / 1.34), sd)
+    return 1.06 * spread * values.shape[-1] ** (-1 / 5)
 
 
 def _weights(pre: np.ndarray, x: float | np.ndarray, bandwidth: float) -> np.ndarray:
-    """Each baseline pair's say, by how near its pre window is to x; normalised in logs."""
-    scale = -0.5 / (bandwidth * bandwidths(pre)) ** 2
-    weights = pre - np.asarray(x, dtype=float)[..., None]
-    weights *= weights  # in place, since new arrays cost more here than the arithmetic
-    weights -= weights.min(axis=-1, keepdims=True)
-    weights *= scale[..., None]
-    np.exp(weights, out=weights)
-    weights /= weights.sum(axis=-1, keepdims=True)
-    return weights
+    """Each baseline pair's say, by how near its pre window is to x."""
+    distance = (pre - np.expand_dims(x, -1)) / (bandwidth * bandwidths(pre)[..., None])
+    return softmax(-0.5 * distance**2, axis=-1)
 
 
 def exact_tails(
@@ -56,13 +44,11 @@ def exact_tails(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Left and right tails of the kernel estimate of post given pre = x, in closed form."""
     weights = _weights(pre, x, bandwidth)
-    h = bandwidth * bandwidths(post)[:, None]
-    z = np.subtract(y[:, None], post, dtype=float)
-    z /= h
-    left = np.vecdot(weights, ndtr(z, out=z))
+    z = (y[:, None] - post) / (bandwidth * bandwidths(post)[:, None])
+    left = np.vecdot(weights, ndtr(z))
     right = 1 - left
     small = right < 1e-3  # subtraction would lose a small tail's digits
-    right[small] = np.vecdot(weights[small], ndtr((post[small] - y[small, None]) / h[small]))
+    right[small] = np.vecdot(weights[small], ndtr(-z[small]))
     return np.minimum(left, 1), np.minimum(right, 1)
 
 
@@ -107,42 +93,24 @@ def joint_density(
     return _kernels(y_grid, post, bandwidth * float(bandwidths(post))) @ across.T / len(pre)
 
 
-class _WindowPairs(NamedTuple):
-    """Every statistic of one window: along the baseline (pre, post) and at the exposure (x, y)."""
-
-    window: Window
-    anchors: np.ndarray
-    pre: np.ndarray
-    post: np.ndarray
-    x: np.ndarray
-    y: np.ndarray
-    reason: str  # why the window is untestable, if it is
-
-
-def _pairs_by_window(track: Track, exposure: pd.Timestamp) -> Iterator[_WindowPairs]:
-    settings, times = track.settings, track.samples.index
-    anchor = windows.find_anchor(track, exposure)
-    baseline = windows.in_baseline(times, exposure, settings)
-    reach = track.count(max(window.end for window in settings.windows)) + 1
-    stop = min(int(np.sum(times < exposure)) + reach, len(times))
-    by_length = window_statistics(track, settings.windows, stop)
-    for window in settings.windows:
-        statistics, starts = by_length[window.length], windows.pair_starts(track, window)
-        anchors = windows.baseline_anchors(starts, baseline)
-        if settings.conditional and anchor is not None:
-            anchors = anchors[track.below[anchors] == track.below[anchor]]
-        anchors = windows.thin(anchors, settings.max_pairs)
-        x = y = np.full(len(statistics), np.nan)
-        if anchor is None:
-            reason = "the exposure falls in a gap"
-        elif not starts.complete[anchor]:
-            reason = "a window touches a gap or an end of the record"
-        else:
-            x, y = statistics[:, starts.pre[anchor]], statistics[:, starts.post[anchor]]
-            few = len(anchors) < settings.min_pairs
-            reason = f"too few baseline pairs (min_pairs is {settings.min_pairs})" if few else ""
-        pre, post = (statistics.take(s[anchors], axis=1) for s in (starts.pre, starts.post))
-        yield _WindowPairs(window, anchors, pre, post, x, y, reason)
+def _pairs(track: Track, exposure: pd.Timestamp, window: Window, statistics: np.ndarray) -> tuple:
+    """A window's anchors; its pre and post values, with the exposure's last; and any fault."""
+    settings, anchor = track.settings, windows.find_anchor(track, exposure)
+    baseline = windows.in_baseline(track.samples.index, exposure, settings)
+    anchors = windows.baseline_anchors(track, window, baseline)
+    if settings.conditional and anchor is not None:
+        anchors = anchors[track.below[anchors] == track.below[anchor]]
+    anchors = np.append(windows.thin(anchors, settings.max_pairs), anchor or 0)
+    *starts, complete = windows.pair_starts(track, window)
+    pre, post = (statistics.take(start[anchors], axis=1) for start in starts)
+    reason = ""
+    if anchor is None or not complete[anchor]:
+        pre[:, -1] = post[:, -1] = np.nan
+        touching = "a window touches a gap or an end of the record"
+        reason = "the exposure falls in a gap" if anchor is None else touching
+    elif len(anchors) <= settings.min_pairs:
+        reason = f"too few baseline pairs (min_pairs is {settings.min_pairs})"
+    return anchors[:-1], pre, post, reason
 
 
 def varies(values: np.ndarray) -> np.ndarray:
@@ -150,32 +118,30 @@ def varies(values: np.ndarray) -> np.ndarray:
     return np.ptp(values, axis=-1) > 1e-9 * np.abs(values[..., 0])
 
 
-def tail_table(track: Track, exposure: pd.Timestamp, tails: str = "exact") -> pd.DataFrame:
-    """`tail_probabilities` for a record that is already prepared."""
-    if tails not in ("exact", "grid"):
-        raise InputError(f"tails must be 'exact' or 'grid', not {tails!r}.")
-    find_tails = exact_tails if tails == "exact" else grid_tails
+def tail_table(track: Track, exposure: pd.Timestamp, tails: Callable = exact_tails) -> pd.DataFrame:
     settings, names, rows = track.settings, statistic_names(track.settings), []
-    for window, anchors, pre, post, x, y, reason in _pairs_by_window(track, exposure):
+    statistics = window_statistics(track, settings.windows)
+    for window in settings.windows:
+        anchors, pre, post, reason = _pairs(track, exposure, window, statistics[window.length])
+        pre, post, x, y = pre[:, :-1], post[:, :-1], pre[:, -1], post[:, -1]
         left, right = np.full((2, len(x)), np.nan)
         ok = np.zeros(len(x), dtype=bool) if reason else varies(pre) & varies(post)
         if ok.any():
-            k = slice(None) if ok.all() else ok  # a slice saves a copy
-            left[k], right[k] = find_tails(pre[k], post[k], x[k], y[k], settings.bandwidth)
+            left[ok], right[ok] = tails(pre[ok], post[ok], x[ok], y[ok], settings.bandwidth)
         label, reason = window.label, reason or "the statistic never varies in the baseline"
-        numbers = np.transpose([x, y, left, right]).tolist()
-        for name, values, tested in zip(names, numbers, ok, strict=True):
+        for name, *values, tested in zip(names, x, y, left, right, ok, strict=True):
             rows.append((label, *name, len(anchors), *values, "" if tested else reason))
     columns = ["window", "statistic", "timing", "n_pairs", "pre", "post", "p_left", "p_right"]
     return pd.DataFrame(rows, columns=[*columns, "reason"])
 
 
+@checked
 def tail_probabilities(
     depth: pd.Series,
     exposure: Time,
     settings: Settings | None = None,
     *,
-    tails: str = "exact",
+    tails: Literal["exact", "grid"] = "exact",
     **changes: object,
 ) -> pd.DataFrame:
     """Compare each window after an exposure with the animal's baseline (Hewitt et al. 2022).
@@ -188,7 +154,8 @@ def tail_probabilities(
     An untestable row has no tails, and says why in `reason`.
     """
     track = windows.prepare(depth, resolve(settings, changes, depth))
-    return tail_table(track, as_exposure(exposure, depth), tails)
+    find_tails = exact_tails if tails == "exact" else grid_tails
+    return tail_table(track, as_exposure(exposure, depth), find_tails)
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,17 +179,17 @@ def window_pairs(
     **changes: object,
 ) -> Pairs:
     """The pairs behind one row of `tail_probabilities`, indexed by their anchors' times."""
-    settings = resolve(settings, changes, depth)
+    settings, exposure = resolve(settings, changes, depth), as_exposure(exposure, depth)
     track, names = windows.prepare(depth, settings), statistic_names(settings)
     if (statistic, timing) not in names:
         known = ", ".join(dict(names))
         raise InputError(f"No statistic {statistic!r} with timing={timing}. Choose from: {known}.")
-    track = replace(track, settings=replace(track.settings, windows=[window]))
-    pairs = _pairs_by_window(track, as_exposure(exposure, depth))
-    window, anchors, pre, post, x, y, reason = next(pairs)
+    chosen, row = as_window(window), names.index((statistic, timing))
+    statistics = window_statistics(track, [chosen])[chosen.length][[row]]
+    anchors, (pre,), (post,), reason = _pairs(track, exposure, chosen, statistics)
     if reason:
-        raise UntestableError(f"The window {window.label} cannot be tested: {reason}.")
-    k = names.index((statistic, timing))
-    baseline = pd.DataFrame({"pre": pre[k], "post": post[k]}, track.samples.index[anchors])
-    label = describe_statistic(statistic, timing)
-    return Pairs(baseline, float(x[k]), float(y[k]), label, settings.bandwidth)
+        raise UntestableError(f"The window {chosen.label} cannot be tested: {reason}.")
+    baseline = pd.DataFrame({"pre": pre[:-1], "post": post[:-1]}, track.samples.index[anchors])
+    unit = UNITS.get(statistic.split("_")[-1], "") * (statistic not in settings.features)
+    label = statistic.replace("_", " ") + (", timing" if timing else unit)
+    return Pairs(baseline, float(pre[-1]), float(post[-1]), label, settings.bandwidth)

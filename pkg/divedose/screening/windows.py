@@ -5,12 +5,11 @@ Arrays have one entry per sample, never per tick of the clock, so a gap costs no
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from divedose.errors import InputError, UntestableError
+from divedose._door import InputError, UntestableError
 from divedose.screening.settings import DEFAULTS, MINUTE, Settings, Window
 from divedose.tags.dives import BEAKED_WHALE_BINS, segment_dives
 from divedose.tags.record import as_record, resample, sampling_step
@@ -50,10 +49,8 @@ def regularise(depth: pd.Series, settings: Settings) -> tuple[pd.Series, pd.Time
     if step != own_step or np.diff(record.index.tz_convert(None)).min() <= step / 2:
         record = resample(record, step)
     if len(record) > MAX_SAMPLES or max(lengths) / step > MAX_WINDOW_SAMPLES:
-        raise InputError(
-            f"The screen takes at most {MAX_SAMPLES:,} samples, and {MAX_WINDOW_SAMPLES:,} in a "
-            "window. Set a coarser step, such as step='5min', or choose shorter windows."
-        )
+        limits = f"{MAX_SAMPLES:,} samples, and {MAX_WINDOW_SAMPLES:,} in a window"
+        raise InputError(f"The limit is {limits}. Give a coarser step, or shorter windows.")
     _check_defaults_fit(record.to_numpy(), settings)
     return record, step
 
@@ -73,7 +70,6 @@ def _check_defaults_fit(depths: np.ndarray, settings: Settings) -> None:
 
 
 def segment(record: pd.Series, step: pd.Timedelta, settings: Settings) -> Track:
-    """Bin a regular record and cut it into dives."""
     names = ["bins", "surface_depth", "deep_depth", "wiggle_ratio"]
     samples = segment_dives(record, step=step, **{name: getattr(settings, name) for name in names})
     below = samples["depth"].to_numpy() > settings.deep_depth
@@ -81,7 +77,6 @@ def segment(record: pd.Series, step: pd.Timedelta, settings: Settings) -> Track:
 
 
 def prepare(depth: pd.Series, settings: Settings) -> Track:
-    """The record as the paper takes it: every gap stays open."""
     return segment(*regularise(depth, settings), settings)
 
 
@@ -102,27 +97,16 @@ def find_anchor(track: Track, exposure: pd.Timestamp) -> int | None:
     return None if gap_follows and exposure - times[anchor] > track.step else int(anchor)
 
 
-class Starts(NamedTuple):
+def pair_starts(track: Track, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For every anchor: where its pre and post windows start, and whether both are complete."""
-
-    pre: np.ndarray
-    post: np.ndarray
-    complete: np.ndarray
-    size: int  # samples in each window
-
-
-def pair_starts(track: Track, window: Window) -> Starts:
-    """Slide one pair of windows along the whole record."""
     slot, size, last = track.slot, track.count(window.length), len(track.slot) - 1
     post_slot = slot + 1 + track.count(window.start)
     pre = np.maximum(np.arange(len(slot)) - size + 1, 0)
     post = np.minimum(np.searchsorted(slot, post_slot), last)
-    whole = np.zeros(len(slot), dtype=bool)  # no sample is missing from the window starting here
-    ends = slot[size - 1 :]
-    whole[: len(ends)] = ends - slot[: len(ends)] == size - 1
-    pre_complete = whole[pre] & (slot[pre] == slot - size + 1)
-    post_complete = whole[post] & (slot[post] == post_slot)
-    return Starts(pre, post, pre_complete & post_complete, size)
+    post_end = np.minimum(post + size - 1, last)
+    pre_complete = (slot[pre] == slot - size + 1) & (np.arange(len(slot)) >= size - 1)
+    post_complete = (slot[post_end] == post_slot + size - 1) & (post_end - post == size - 1)
+    return pre, post, pre_complete & post_complete
 
 
 def in_baseline(times: pd.DatetimeIndex, exposure: pd.Timestamp, settings: Settings) -> np.ndarray:
@@ -133,10 +117,10 @@ def in_baseline(times: pd.DatetimeIndex, exposure: pd.Timestamp, settings: Setti
     return keep
 
 
-def baseline_anchors(starts: Starts, baseline: np.ndarray) -> np.ndarray:
+def baseline_anchors(track: Track, window: Window, baseline: np.ndarray) -> np.ndarray:
     """The anchors of complete pairs that lie, from first sample to last, in the baseline."""
-    pre, post, complete, size = starts
-    anchors = np.flatnonzero(complete)
+    pre, post, complete = pair_starts(track, window)
+    anchors, size = np.flatnonzero(complete), track.count(window.length)
     outside = np.append(0, np.cumsum(~baseline))  # a count that must not rise within a pair
     return anchors[outside[post[anchors] + size] == outside[pre[anchors]]]
 

@@ -1,18 +1,14 @@
 """A verdict in a biologist's words."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
-from divedose._types import Names
+import divedose
+from divedose._door import Names
 from divedose.screening.settings import Settings
 
-if TYPE_CHECKING:
-    from divedose.screening.verdict import Verdict
 
-
-def verdict_in_words(verdict: "Verdict") -> str:
+def verdict_in_words(verdict: "divedose.Verdict") -> str:
     result = "Flagged" if verdict.flagged else "Not flagged"
     calm = "not as hypothesised" if verdict.hypothesis else "within this animal's usual range"
     if verdict.test == "cycle":
@@ -34,7 +30,7 @@ def verdict_in_words(verdict: "Verdict") -> str:
     return "\n".join(filter(None, lines))
 
 
-def caveats_in_words(verdict: "Verdict") -> str:
+def caveats_in_words(verdict: "divedose.Verdict") -> str:
     """What the test had to do without."""
     notes = [faults_in_words(verdict.set_aside)]
     if verdict.looks and verdict.test != "cycle":

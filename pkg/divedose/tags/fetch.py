@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pooch
 
-from divedose.errors import InputError
+from divedose._door import InputError
 
 GITHUB = "https://raw.githubusercontent.com/"
 URL = f"{GITHUB}jmhewitt/dive_eda_reproducibility/537c6642acb5c0c9dbfbd5d0db147aeb2042035b/"
@@ -52,10 +52,8 @@ def fetch_tags(
                 home.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(source, home / name)
         except (OSError, ValueError) as error:
-            raise InputError(
-                f"Could not get {file}: {error}\nTry again, or save the files from {url} "
-                "in a folder and pass it to fetch_tags."
-            ) from None
+            fix = f"Try again, or save the files from {url} in a folder and pass it to fetch_tags"
+            raise InputError(f"Could not get {file}: {error}\n{fix}.") from None
     if is_new:
         exposures.to_csv(home / "exposures.csv", index=False)
     if is_new and study:

@@ -5,18 +5,17 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import TypeGuard, Unpack
+from typing import Unpack
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
+from pydantic import SkipValidation
 
-from divedose._tables import plain
+from divedose import _columns as columns
+from divedose._door import InputError, ReadOptions, Record, Source, checked
 from divedose._times import TIME_NAMES
-from divedose._types import ReadOptions, Record, Source
-from divedose.errors import InputError
-from divedose.tags import _columns as columns
 from divedose.tags.logs import as_log, logs_in
-from divedose.tags.read import records_in
+from divedose.tags.read import is_log, read_tag_table, records_in
 from divedose.tags.record import as_record, in_zone_of, local_zone
 
 MAX_FILES = 5000
@@ -41,9 +40,10 @@ class TagFile:
     problem: str = ""
 
 
-Tags = Source | Iterable[Source | TagFile] | Mapping[str, Record]
+Tags = SkipValidation[Source | Iterable[Source | TagFile] | Mapping[str, Record]]
 
 
+@checked
 def read_folder(tags: Tags, **options: Unpack[ReadOptions]) -> list[TagFile]:
     """Read every record and dive log in `tags`; a broken file is listed with its problem.
 
@@ -52,21 +52,12 @@ def read_folder(tags: Tags, **options: Unpack[ReadOptions]) -> list[TagFile]:
     """
     if isinstance(tags, Mapping):
         return [_checked(str(name), record) for name, record in tags.items()]
-    found: list[TagFile] = []
-    for item in tags if isinstance(tags, Iterable) and not _is_file(tags) else [tags]:
-        if isinstance(item, TagFile):
-            found.append(item)
-        elif _is_file(item):
-            found += _read(item, options)
-        else:
-            raise InputError("Give a folder, files, or records by name, as {'Tag01': depth}.")
+    is_list = isinstance(tags, Iterable) and not isinstance(tags, str) and not hasattr(tags, "read")
+    items: list = list(tags) if is_list else [tags]  # type: ignore[arg-type]
+    found = [file for item in items for file in _found_in(item, options)]
     if not found:
         raise InputError("No tag file was found: expected CSV, TSV or Excel files, or a zip.")
     return found
-
-
-def _is_file(item: object) -> TypeGuard[Source]:
-    return isinstance(item, str | Path) or hasattr(item, "read")
 
 
 def _checked(name: str, record: Record) -> TagFile:
@@ -85,15 +76,23 @@ def _tables(names: Iterable[str]) -> list[str]:
     return sorted(wanted)
 
 
+def _found_in(item: Source | TagFile, options: ReadOptions) -> Iterator[TagFile]:
+    if isinstance(item, TagFile):
+        yield item
+    elif not isinstance(item, str | Path):
+        if not hasattr(item, "read"):
+            raise InputError("Give a folder, files, or records by name, as {'Tag01': depth}.")
+        yield from _read(item, options)
+    elif (path := Path(item).expanduser()).is_file():
+        yield from _read(path, options)
+    elif not path.is_dir():
+        raise InputError(f"There is no file or folder '{path}'. Check its name and place.")
+    else:
+        for name in _tables(p.relative_to(path).as_posix() for p in path.rglob("*") if p.is_file()):
+            yield from _read(path / name, options, name)
+
+
 def _read(source: Source, options: ReadOptions, file: str = "") -> Iterator[TagFile]:
-    source = Path(source).expanduser() if isinstance(source, str | Path) else source
-    if isinstance(source, Path) and source.is_dir():
-        inside = (p.relative_to(source).as_posix() for p in source.rglob("*") if p.is_file())
-        for name in _tables(inside):
-            yield from _read(source / name, options, name)
-        return
-    if isinstance(source, Path) and not file and not source.exists():
-        raise InputError(f"There is no file or folder '{source}'. Check its name and place.")
     path = PurePath(file or PurePath(str(getattr(source, "name", "file"))).name)
     named = KIND_OF_FILE.sub("", path.stem) or path.parent.name
     try:
@@ -102,10 +101,10 @@ def _read(source: Source, options: ReadOptions, file: str = "") -> Iterator[TagF
                 for name in _tables(archive.namelist()):
                     yield from _read(archive.open(name), options, f"{path.as_posix()}/{name}")
         elif not EXTRA.fullmatch(path.name):
-            table = columns.read_tag_table(source, options)
+            table = read_tag_table(source, options)
             if _is_other_table(table, options) and not KIND_OF_FILE.search(path.stem):
                 return
-            records = (logs_in if columns.is_log(table) else records_in)(table, options)
+            records = (logs_in if is_log(table) else records_in)(table, options)
             for own, record in records.items():
                 names = dict.fromkeys(filter(None, [named if len(records) == 1 else "", own]))
                 yield TagFile(path.as_posix(), tuple(names), record)
@@ -117,7 +116,7 @@ def _read(source: Source, options: ReadOptions, file: str = "") -> Iterator[TagF
 def _is_other_table(table: pd.DataFrame, options: ReadOptions) -> bool:
     """Whether it lists fixes, exposures or animals, and so is not a tag's file gone wrong."""
     depths = f"depth.*|press.*|{columns.DEPTH}|{columns.GREATEST_DEPTH}"
-    if columns.matching(table, f"{depths}|{plain(options.get('depth') or 'depth')}"):
+    if columns.matching(table, f"{depths}|{columns.plain(options.get('depth') or 'depth')}"):
         return "exposure_utc" in table
     tags, times = (columns.matching(table, "|".join(n)) for n in (columns.TAG_NAMES, TIME_NAMES))
     is_list = tags and len(times) in (0, table.shape[1] - len(tags))

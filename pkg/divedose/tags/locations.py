@@ -1,12 +1,15 @@
 """Read Argos locations and their error ellipses."""
 
+from typing import Unpack
+
 import numpy as np
 import pandas as pd
 
-from divedose._tables import find_column, need_column, read_table, refuse, to_numbers
-from divedose._times import joined, time_parts, time_patterns, to_times
-from divedose._types import Names, Source
-from divedose.tags._columns import BAD, GOOD, TAG_NAMES, struck_out, tag_names
+from divedose import _columns as columns
+from divedose._columns import BAD, GOOD, TAG_NAMES, find_column, need_column, refuse, to_numbers
+from divedose._door import ReadOptions, Source, checked
+from divedose._tables import read_table
+from divedose._times import time_cells, time_patterns, to_times
 
 # Each column of the result: the names that files give it, and its least and greatest value.
 COLUMNS = {
@@ -24,24 +27,19 @@ NEIGHBOURS = 5
 EARTH_RADIUS_KM = 6371.0
 
 
-def read_locations(
-    path: Source,
-    *,
-    time: Names = None,
-    timezone: str | None = None,
-    date_order: str | None = None,
-    sheet: str | None = None,
-) -> pd.DataFrame:
+@checked
+def read_locations(path: Source, **options: Unpack[ReadOptions]) -> pd.DataFrame:
     """Read an Argos Locations file, a row for each fix. Options are as in `read_tags`.
 
     Returns `tag`, `time` (UTC), `latitude`, `longitude`, `semi_major_m`, `semi_minor_m` and
     `orientation_deg` (clockwise from north), with `type` and `quality` if the file has them.
     `usable` is false for a fix with no whole ellipse, of class Z, or too far for a whale to swim.
     """
-    patterns = [GOOD, BAD, *(pattern for pattern, _, _ in COLUMNS.values())]
-    table = read_table(path, [*patterns, *LABELS.values(), *TAG_NAMES, *time_patterns(time)], sheet)
-    fixes = pd.DataFrame({"tag": tag_names(table, None, pd.Series(True, table.index))})
-    times = to_times(joined(time_parts(table, time)), table, timezone, date_order)
+    known = [pattern for pattern, *_ in COLUMNS.values()] + time_patterns(options.get("time"))
+    known += [GOOD, BAD, *TAG_NAMES, *LABELS.values()]
+    table = read_table(path, known, options.get("sheet"))
+    fixes = columns.tag_names(table, options, pd.Series(True, table.index)).to_frame("tag")
+    times = to_times(time_cells(table, options.get("time")), table, options)
     fixes["time"] = pd.to_datetime(times, utc=True)
     for name, (pattern, least, greatest) in COLUMNS.items():
         cells = need_column(table, [pattern], name)
@@ -52,10 +50,10 @@ def read_locations(
     for name, pattern in LABELS.items():
         if column := find_column(table, [pattern]):
             fixes[name] = table[column]
-    usable = is_ellipse(*fixes[ELLIPSE].to_numpy().T) & ~struck_out(table)
-    usable &= fixes[["latitude", "longitude"]].notna().all(axis=1).to_numpy()
+    usable = is_usable(fixes) & fixes[["latitude", "longitude"]].notna().all(axis=1)
+    usable &= ~columns.struck_out(table)
     if "quality" in fixes:
-        usable &= ~fixes["quality"].isin(["Z", "z", "-9"]).to_numpy()
+        usable &= ~fixes["quality"].isin(["Z", "z", "-9"])
     fixes = fixes.assign(usable=usable).sort_values(["tag", "time"], ignore_index=True)
     fixes.loc[_astray(fixes[fixes["usable"]]), "usable"] = False
     return fixes
@@ -82,6 +80,8 @@ def _astray(fixes: pd.DataFrame) -> pd.Index:
     return fixes.index[astray]
 
 
-def is_ellipse(major: np.ndarray, minor: np.ndarray, orientation: np.ndarray) -> np.ndarray:
-    """Mark the fixes with no part of their ellipse missing, and no axis of zero length."""
-    return np.isfinite(major + minor + orientation) & (major > 0) & (minor > 0)
+def is_usable(fixes: pd.DataFrame) -> np.ndarray:
+    """Mark the fixes that have a whole ellipse, and that no column `usable` rules out."""
+    major, minor, orientation = fixes.reindex(columns=ELLIPSE).to_numpy(float).T
+    whole = np.isfinite(major + minor + orientation) & (major > 0) & (minor > 0)
+    return whole & np.asarray(fixes.get("usable", True), bool)

@@ -6,11 +6,11 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from divedose._tables import find_column, need_column, plain, refuse
-from divedose._times import END_NAME, joined, time_parts, to_times
-from divedose._types import ReadOptions, Source
-from divedose.errors import InputError
-from divedose.tags import _columns as columns
+from divedose import _columns as columns
+from divedose._columns import find_column, need_column, plain, refuse
+from divedose._door import InputError, ReadOptions, Source, checked
+from divedose._times import END_NAME, time_cells, to_times
+from divedose.tags.read import one_animal, read_tag_table
 
 SLACK = pd.Timedelta("90s")  # a tag rounds the start of each message to the minute
 DAY = pd.Timedelta("24h")
@@ -18,15 +18,14 @@ KINDS = ["what", "behaviou?r|phase|state|event|kind|type"]
 SEEN = ["seen_from", "seen_until"]
 
 
-def read_dives(
-    path: Source, tag: str | None = None, **options: Unpack[ReadOptions]
-) -> pd.DataFrame:
+@checked
+def read_dives(path: Source, tag: object = None, **options: Unpack[ReadOptions]) -> pd.DataFrame:
     """Read one animal's dive log: a Wildlife Computers Behavior file, or a table of dives.
 
     Returns a row for each dive: `start`, `end`, `duration_min` and `max_depth` (m). The tag was
     watching without a break from `seen_from` to `seen_until`. Options are as in `read_tag`.
     """
-    return columns.one_animal(logs_in(columns.read_tag_table(path, options), options), tag)
+    return one_animal(logs_in(read_tag_table(path, options), options), tag)
 
 
 def as_log(frame: pd.DataFrame, zone: str = "UTC") -> pd.DataFrame:
@@ -38,10 +37,9 @@ def as_log(frame: pd.DataFrame, zone: str = "UTC") -> pd.DataFrame:
 
 
 def logs_in(table: pd.DataFrame, options: ReadOptions) -> dict[str, pd.DataFrame]:
-    """Return the log of every animal in a table, by name."""
     if table.empty:
         raise InputError("The log holds no dives.")
-    stamps = joined(time_parts(table, options.get("time")))
+    stamps = time_cells(table, options.get("time"))
     rows = _times(table, stamps, options)
     names = [plain(options["depth"])] if options.get("depth") else []
     cells = need_column(table, [*names, columns.GREATEST_DEPTH, columns.DEPTH], "depths", "depth")
@@ -56,7 +54,7 @@ def logs_in(table: pd.DataFrame, options: ReadOptions) -> dict[str, pd.DataFrame
     if complete := find_column(table, ["complete"]):
         rows["whole"] &= columns.yes_or_no(table[complete]).fillna(False).astype(bool)
     kept = rows["kind"] != "message"
-    animals = rows[kept].groupby(columns.tag_names(table, options.get("tag_column"), kept)[kept])
+    animals = rows[kept].groupby(columns.tag_names(table, options, kept)[kept])
     logs = {str(name): _log(own, stamps, is_dive.all()) for name, own in animals}
     logs = {name: log for name, log in logs.items() if len(log)}
     if not logs:
@@ -65,12 +63,10 @@ def logs_in(table: pd.DataFrame, options: ReadOptions) -> dict[str, pd.DataFrame
 
 
 def _times(table: pd.DataFrame, stamps: pd.Series, options: ReadOptions) -> pd.DataFrame:
-    """Each row's start and end, and when the tag was watching if the table says so."""
     cells = {"start": stamps} | {name: table[name] for name in SEEN if set(SEEN) <= set(table)}
     if end := find_column(table, [END_NAME]):
-        cells["end"] = joined(time_parts(table, None, clock=end))
-    zone, order = options.get("timezone"), options.get("date_order")
-    times = {name: to_times(cells[name], table, zone, order, continuous=True) for name in cells}
+        cells["end"] = time_cells(table, None, clock=end)
+    times = {name: to_times(cells[name], table, options, continuous=True) for name in cells}
     if len({found.tz is None for found in times.values()}) > 1:
         raise InputError("Only some columns of times have a zone. Give all of them one.")
     rows = pd.DataFrame({k: t if t.tz else t.tz_localize("UTC") for k, t in times.items()})
@@ -97,10 +93,8 @@ def _kinds(table: pd.DataFrame) -> pd.Series:
             refuse(kinds.isna(), cells, "is not Dive, Surface or Message")
             return kinds
         if plain(name) == "what":
-            raise InputError(
-                "The log has no Surface rows, so a lost message would pass for a long wait. "
-                f"Use the whole file, or delete the column '{name}' if no dive is missing."
-            )
+            fix = f"Use the whole file, or delete the column '{name}' if no dive is missing"
+            raise InputError(f"With no Surface rows, a lost message would pass for a wait. {fix}.")
     return pd.Series("dive", table.index)
 
 

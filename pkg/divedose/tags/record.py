@@ -6,11 +6,9 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from divedose._tables import MAX_ROWS
+from divedose._columns import DEPTH_LIMITS
+from divedose._door import InputError, Record, Step, Time, checked
 from divedose._times import HAS_CLOCK, as_timestamp
-from divedose._types import Duration, Record, Time
-from divedose.errors import InputError
-from divedose.tags._columns import DEPTH_LIMITS
 from divedose.tags.logs import as_log
 
 SURFACE_ERROR_M = 5  # how far above the sea a drifting sensor may read
@@ -23,34 +21,26 @@ def as_record(depth: pd.Series) -> pd.Series:
     """
     if not isinstance(depth, pd.Series) or not isinstance(depth.index, pd.DatetimeIndex):
         raise InputError("A record is a pandas Series of depths on a DatetimeIndex: see read_tag.")
-    if len(depth) > MAX_ROWS:
-        raise InputError(f"The record is over the limit of {MAX_ROWS:,} readings. Cut or thin it.")
-    try:
-        values = depth.to_numpy(float, na_value=np.nan)
-    except (TypeError, ValueError):
-        raise InputError("A record's depths must be numbers, in metres.") from None
-    times = depth.index.tz_convert("UTC") if depth.index.tz else depth.index.tz_localize("UTC")
-    times = times if times.unit == "us" else times.as_unit("us")
-    record = pd.Series(values, times.rename("time"), name="depth")
+    if not pd.api.types.is_numeric_dtype(depth := depth.infer_objects()):
+        raise InputError("A record's depths must be numbers, in metres.")
+    times = pd.to_datetime(depth.index, utc=True, cache=False).as_unit("us").rename("time")
+    record = pd.Series(values := depth.to_numpy(float, na_value=np.nan), times, name="depth")
     if not (present := np.isfinite(values) & times.notna()).all():
         record = record[present]
     if record.empty:
         raise InputError("The record holds no depths.")
     if (np.diff(record.index.asi8) <= 0).any():
-        record = record.sort_index(kind="stable")
-        repeated = np.r_[False, np.diff(record.index.asi8) == 0]
-        if (clash := repeated & (record.diff() != 0)).any():
+        by_time = record.groupby(level=0)
+        if (clash := by_time.min() != by_time.max()).any():
             raise InputError(f"The record has two depths at {clash.idxmax()}. Keep one of them.")
-        record = record[~repeated]
+        record = by_time.first()
     least, most = record.to_numpy().min(), record.to_numpy().max()
     if -least > max(most, SURFACE_ERROR_M) and record.mean() < 0:
         raise InputError("The depths are negative, but a record counts metres down. Pass -depth.")
     if least < DEPTH_LIMITS[0] or most > DEPTH_LIMITS[1]:
         time = record.between(*DEPTH_LIMITS).idxmin()
-        raise InputError(
-            f"The reading {record[time]:g} at {time} is not a depth from {DEPTH_LIMITS[0]} to "
-            f"{DEPTH_LIMITS[1]} m. Use metres, positive down, and NaN for a missing depth."
-        )
+        fix = "Use metres from {} to {}, and NaN for a missing depth".format(*DEPTH_LIMITS)
+        raise InputError(f"The reading {record[time]:g} at {time} is not a depth. {fix}.")
     record.attrs = depth.attrs
     return record
 
@@ -70,14 +60,12 @@ def sampling_step(depth: pd.Series) -> pd.Timedelta:
 def find_gaps(depth: Record) -> pd.DataFrame:
     """List the gaps of a record or dive log: the time `before` and `after`, and the `length`."""
     if isinstance(depth, pd.DataFrame):
-        log = depth if "seen_until" in depth else as_log(depth)
+        log, usual = depth if "seen_until" in depth else as_log(depth), pd.Timedelta(0)
         before, after = log["seen_until"].array[:-1], log["seen_from"].array[1:]
-        usual = pd.Timedelta(0)
     else:
-        times = as_record(depth).index
-        before, after, usual = times.array[:-1], times.array[1:], 1.5 * sampling_step(depth)
-    pairs = pd.DataFrame({"before": before, "after": after})
-    pairs["length"] = pairs["after"] - pairs["before"]
+        times, usual = as_record(depth).index, 1.5 * sampling_step(depth)
+        before, after = times.array[:-1], times.array[1:]
+    pairs = pd.DataFrame({"before": before, "after": after, "length": after - before})
     return pairs[pairs["length"] > usual].reset_index(drop=True)
 
 
@@ -99,18 +87,15 @@ def describe_record(depth: Record) -> pd.Series:
     return pd.Series({**facts, **depth.attrs}, name="record")
 
 
-def resample(depth: pd.Series, step: Duration | None = None) -> pd.Series:
+@checked
+def resample(depth: pd.Series, step: Step | None = None) -> pd.Series:
     """Put a record on a regular clock by keeping the reading nearest each tick.
 
     Nothing is averaged or interpolated, so a tick in a gap gets no depth. `step` is a length
     such as "5min", no shorter than the record's own; leave it out to remove jitter only.
     """
     record, own = as_record(depth), sampling_step(depth)
-    try:
-        wanted = own if step is None else pd.Timedelta(step)
-    except ValueError:
-        raise InputError(f"step={step!r} is not a length of time such as '5min'.") from None
-    if not wanted >= 0.98 * own:
+    if (wanted := step or own) < 0.98 * own:
         raise InputError(f"step must be at least the record's own, '{own.total_seconds():g}s'.")
     tick, beat = wanted.value // 1000, min(own, wanted).value // 1000  # in microseconds
     times = record.index.asi8
@@ -136,18 +121,15 @@ def correct_surface(depth: pd.Series, offset: float | None = None) -> pd.Series:
 def as_utc(time: Time, beside: Record | None = None) -> pd.Timestamp:
     """Convert a time to UTC. A bare one is UTC, unless it is `beside` a record in local time."""
     stamp = as_timestamp(time)
-    if stamp.tz is None and local_zone(beside):
-        raise InputError(
-            f"The record is in the zone {local_zone(beside)}, but the time {time} names none. "
-            "Add its offset, such as -04:00, or +00:00 for UTC."
-        )
+    if stamp.tz is None and (zone := local_zone(beside)):
+        fix = "Add its offset, such as -04:00, or +00:00 for UTC"
+        raise InputError(f"The record is in the zone {zone}, but {time} names none. {fix}.")
     return stamp.tz_convert("UTC") if stamp.tz else stamp.tz_localize("UTC")
 
 
 def local_zone(record: Record | None) -> str:
     """The zone of a record or dive log, or "" if that is UTC or there is none."""
-    is_log = isinstance(record, pd.DataFrame)
-    times = getattr(record, "start" if is_log else "index", None)
+    times = getattr(record, "start" if isinstance(record, pd.DataFrame) else "index", None)
     zone = getattr(getattr(times, "dtype", None), "tz", None)
     return "" if zone is None or zone.utcoffset(None) == timedelta(0) else str(zone)
 

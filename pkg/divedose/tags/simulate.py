@@ -1,78 +1,65 @@
 """Simulated depth records: a realistic beaked whale, and the two-state chain of Hewitt et al."""
 
+from typing import Annotated, Literal
+
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
+from pydantic import Field
 
-from divedose._types import Time
-from divedose.errors import InputError
+from divedose._door import Count, InputError, Positive, Time, checked
 from divedose.tags.dives import snap_to_bins
 from divedose.tags.record import as_utc
 
-RESPONSES = ("deep_dive", "pause", "shift", "prolonged")
+Response = Literal["deep_dive", "pause", "shift", "prolonged"]
+Days = Annotated[float, Field(ge=0.25, le=3650)]
+Strength = Annotated[float, Field(ge=0, le=4)]
 STEP, MESSAGE, DAY = 5, 240, 1440  # minutes
-MAX_DAYS = 3650
 LONGER_DIVE, LONGER_WAIT = 0.5, 2  # in usual dives and waits, for each unit of strength
 
 
 def simulate_whale(
     days: float = 10,
     exposure: Time | None = None,
-    response: str | None = None,
+    response: Response | None = None,
     start: Time = "2024-06-01",
     seed: int | None = None,
-    *,
-    response_hours: float = 6,
-    strength: float = 1,
-    lost: float = 0.03,
+    **options: float,
 ) -> pd.Series:
     """Simulate the binned, 5-minute satellite tag record of a Cuvier's beaked whale.
 
-    Deep dives alternate with runs of shallow ones, at a pace that differs between whales and
-    drifts over days. It is tuned to the baselines of Hewitt et al.'s (2022) nine whales.
-
-    Parameters
-    ----------
-    days, start
-        The length of the whole record, and its first time.
-    exposure
-        When the sonar begins. No message within six hours of it is lost.
-    response
-        None; "prolonged", what real beaked whales do: a long deep dive and then a long wait;
-        "deep_dive", a long dive alone; "pause", no new deep dive for `response_hours`; or
-        "shift", none for half that time and then several close together.
-    strength
-        Each unit of it adds half a usual dive and two usual waits to a "prolonged" response.
-    seed
-        One seed gives the same dives up to the exposure, whatever the response.
-    lost
-        The chance that a four-hour satellite message never arrives.
+    The `response` to the `exposure` is None, "prolonged", "deep_dive", "pause" or "shift".
+    `options` are those of `simulate_group`.
     """
-    options = {"response_hours": response_hours, "strength": strength, "lost": lost}
     return simulate_group(1, days, exposure, response, start, seed, **options)[0]
 
 
+@checked
 def simulate_group(
-    size: int,
-    days: float = 10,
+    size: Count,
+    days: Days = 10,
     exposure: Time | None = None,
-    response: str | None = None,
+    response: Response | None = None,
     start: Time = "2024-06-01",
     seed: int | None = None,
     *,
-    response_hours: float = 6,
-    strength: float = 1,
-    lost: float = 0.03,
+    response_hours: Positive = 6,
+    strength: Strength = 1,
+    lost: Annotated[float, Field(ge=0, lt=1)] = 0.03,
 ) -> list[pd.Series]:
-    """Simulate `size` companions that dive, and respond, together. See `simulate_whale`."""
-    if not (0.25 <= days <= MAX_DAYS and 0 <= lost < 1 and response_hours > 0 and size >= 1):
-        raise InputError(
-            f"Need days from 0.25 to {MAX_DAYS}, lost in [0, 1), response_hours > 0, size >= 1."
-        )
-    if response and (response not in RESPONSES or exposure is None or not 0 <= strength <= 4):
-        raise InputError(
-            f"A response needs an exposure, strength 0 to 4, and is one of {RESPONSES}."
-        )
+    """Simulate `size` companions that dive, and respond, together.
+
+    Deep dives alternate with runs of shallow ones, at a pace that differs between groups and
+    drifts over days. It is tuned to the baselines of Hewitt et al.'s (2022) nine whales. A share
+    of the four-hour satellite messages is `lost`, but none within six hours of the `exposure`.
+
+    The `response` "prolonged" is what real beaked whales do: each unit of `strength` adds half a
+    usual dive and two usual waits. "deep_dive" is a long dive alone; "pause" is no new deep dive
+    for `response_hours`; and "shift" is none for half that time, then several close together.
+    One `seed` gives the same dives up to the exposure, whatever the response.
+    """
+    if response and exposure is None:
+        raise InputError("A response needs an exposure.")
     start, minutes = as_utc(start), np.arange(0, days * DAY, STEP)
     onset = np.inf if exposure is None else (as_utc(exposure) - start) / pd.Timedelta("1min")
     if exposure is not None and not 0 < onset <= minutes[-1]:
@@ -138,16 +125,13 @@ def _clock(start: pd.Timestamp, samples: int) -> pd.DatetimeIndex:
     return pd.date_range(start, periods=samples, freq=f"{STEP}min", name="time", unit="us")
 
 
-def simulate_two_state(
-    days: float = 7, responds: bool = False, seed: int | None = None
-) -> tuple[pd.Series, pd.Timestamp]:
+@checked
+def simulate_two_state(days: Days = 7, responds: bool = False, seed: int | None = None) -> tuple:
     """Simulate Hewitt et al.'s (2022) chain of shallow and deep states; return it and its exposure.
 
     `days` of baseline are followed by six hours in which an animal that responds stays shallow.
     Depths are N(100, 100) m when shallow and N(1000, 100) m when deep, floored at 0.
     """
-    if not 0.25 <= days <= MAX_DAYS:
-        raise InputError(f"days must be from 0.25 to {MAX_DAYS}, not {days!r}.")
     rng, baseline = np.random.default_rng(seed), round(days * DAY / STEP)
     to_deep, to_shallow = 0.1, 0.25
     states = [rng.random() < to_deep / (to_deep + to_shallow)]

@@ -5,8 +5,8 @@ from io import BytesIO
 
 import matplotlib.pyplot as plt
 
-from divedose.errors import needs_extra
-from divedose.plots.embed import image_tag
+from divedose._door import needs_extra
+from divedose.plots.style import image_tag
 
 with needs_extra("widgets"):
     import ipywidgets as widgets
