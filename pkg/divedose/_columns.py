@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from divedose._door import InputError, ReadOptions
@@ -87,8 +88,9 @@ def to_numbers(cells: pd.Series, table: pd.DataFrame | None = None) -> pd.Series
             unclear = point & comma & text.str.contains("[.,]")
             refuse(unclear, cells, "may have decimals or thousands. Remove any thousands marks")
         as_comma = comma if marks == [","] else only[","]
-        text = text.mask(as_comma, text.str.replace(".", "").str.replace(",", "."))
-    return text.str.replace(",", "").astype("float64[pyarrow]").astype(float)
+        swapped = text.str.replace(".", "").str.replace(",", ".")
+        text = swapped.where(as_comma, text.str.replace(",", ""))
+    return pd.Series(np.array(pa.array(text).cast("float64")), cells.index, name=cells.name)
 
 
 def as_words(cells: pd.Series) -> pd.Series:

@@ -90,10 +90,11 @@ def to_times(
         return pd.DatetimeIndex(cells).as_unit("us")  # the dtype knows better than the name
     cells, order = cells.astype("str"), options.get("date_order")
     clock, zoned = _counted(cells) or _iso(cells) or _spelled(cells, order, continuous)
-    no_clock = ~cells.str.contains(HAS_CLOCK).to_numpy()
-    if continuous and no_clock.any() and not no_clock.all():  # midnight may be written as a date
-        no_clock &= clock != clock.normalize()
-    refuse(no_clock, cells, "has no time of day written with a colon, such as 17:37")
+    if not cells.str.contains(":", regex=False).all():
+        no_clock = ~cells.str.contains(HAS_CLOCK).to_numpy()
+        if continuous and not no_clock.all():  # midnight may be written as a date
+            no_clock &= clock != clock.normalize()
+        refuse(no_clock, cells, "has no time of day written with a colon, such as 17:37")
     refuse((clock < "1900") | (clock >= "2200"), cells, "is not between the years 1900 and 2200")
     if zoned.any() and not continuous:
         _refuse_ranges(cells)

@@ -149,9 +149,9 @@ def resolve(settings: Settings | None, changes: dict, beside: Record | None = No
     if unknown := sorted(changes.keys() - vars(DEFAULTS)):
         known = ", ".join(vars(DEFAULTS))
         raise InputError(f"There is no setting {unknown[0]!r}. Choose from: {known}.")
-    settings = replace(settings or DEFAULTS, **changes)
+    settings = replace(settings or DEFAULTS, **changes) if changes else settings or DEFAULTS
     if beside is None:
         return settings
     times = {k: as_utc(v, beside) for k, v in vars(settings).items() if isinstance(v, pd.Timestamp)}
     exclude = tuple((as_utc(start, beside), as_utc(end, beside)) for start, end in settings.exclude)
-    return replace(settings, exclude=exclude, **times)
+    return replace(settings, exclude=exclude, **times) if exclude or times else settings

@@ -137,7 +137,7 @@ def sham_exposures(track: Track, exposure: pd.Timestamp, looks: pd.DataFrame) ->
     shams = keep[:-1].sum() if keep[-1] else 0  # none is of use if the exposure has no references
     _check_length(baseline.sum() * track.step, shams * spacing, settings.span)
 
-    names, statistics = statistic_names(settings), window_statistics(track, tested)
+    names, statistics = statistic_names(settings), window_statistics(track, tested, exposure)
     pre, post, hours = [], [], []
     for window, (_, own) in zip(tested, looks.groupby("window", sort=False), strict=True):
         rows = [names.index(name) for name in zip(own["statistic"], own["timing"], strict=True)]

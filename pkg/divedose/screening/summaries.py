@@ -1,6 +1,6 @@
 """The summary statistics of a window: sums of per-sample features (Hewitt et al., Table 2)."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -32,18 +32,20 @@ def statistic_names(settings: Settings) -> list[tuple[str, bool]]:
     return [(name, timing) for timing in timings for name in [*FEATURES, *settings.features]]
 
 
-def window_statistics(track: Track, windows: Iterable[Window]) -> dict[pd.Timedelta, np.ndarray]:
+def window_statistics(track: Track, windows: Sequence[Window], last: pd.Timestamp) -> dict:
     """For each length of window, an array of every statistic by the sample that it starts at.
 
-    Columns whose window crosses a gap or the record's end mean nothing: see `pair_starts`.
+    It stops with the windows of an exposure at `last`. Columns that cross a gap mean nothing.
     """
-    features, names = _features(track), statistic_names(track.settings)
+    stop = track.samples.index.searchsorted(last + max(w.end for w in windows) + 2 * track.step)
+    features = {name: feature[:stop] for name, feature in _features(track).items()}
+    names = statistic_names(track.settings)
     running = {name: np.append(0, np.cumsum(feature)) for name, feature in features.items()}
     choice = track.settings.timing_weights
     weigh = choice if callable(choice) else TIMING_WEIGHTS[choice]
-    statistics = {window.length: np.zeros((len(names), len(track.slot))) for window in windows}
+    statistics = {window.length: np.zeros((len(names), stop)) for window in windows}
     for length, rows in statistics.items():
-        if (size := track.count(length)) > len(track.slot):
+        if (size := track.count(length)) > stop:
             continue
         weights = _one_each(weigh(np.arange(1.0, size + 1)), size, "timing_weights")
         for row, (name, timing) in zip(rows, names, strict=True):
@@ -95,6 +97,6 @@ def summarise_window(
     is_whole = size >= 2 and len(slots) == size and np.ptp(slots) < size
     if not is_whole or times[first] >= start + track.step:
         raise UntestableError(f"The window from {start} is too short or has a gap: choose another.")
-    values = window_statistics(track, [window])[window.length][:, first]
+    values = window_statistics(track, [window], start)[window.length][:, first]
     index = pd.MultiIndex.from_tuples(statistic_names(track.settings))
     return pd.Series(values, index, name="value").rename_axis(["statistic", "timing"])

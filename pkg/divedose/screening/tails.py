@@ -4,13 +4,13 @@ The array functions treat many statistics at once: baseline values `pre` and `po
 (statistics, pairs), and the observed `x` and `y` have shape (statistics,).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, softmax
+from scipy.special import ndtr
 
 from divedose._door import InputError, Time, UntestableError, WindowLike, checked
 from divedose.screening import windows
@@ -25,18 +25,21 @@ UNITS = {"time": " (samples)", "depth": " (m)", "distance": " (m)"}
 
 def bandwidths(values: np.ndarray) -> np.ndarray:
     """The normal reference rule along the last axis; the SD alone where the IQR is 0."""
-    values = np.sort(values, axis=-1)  # which makes the quartiles quick to find
-    lower, upper = np.quantile(values, [0.25, 0.75], axis=-1, overwrite_input=True)
-    sd, iqr = values.std(axis=-1, ddof=1), upper - lower
+    ordered, n = np.sort(values, axis=-1), values.shape[-1]  # quicker than np.quantile
+    below, share = np.divmod(np.array([0.25, 0.75]) * (n - 1), 1)
+    low, high = ordered[..., below.astype(int)], ordered[..., below.astype(int) + 1]
+    sd, iqr = ordered.std(axis=-1, ddof=1), np.diff(low + share * (high - low))[..., 0]
     # Equal sums of unbinned depths can differ in their last digits, which is not spread.
     spread = np.where(iqr > 1e-9 * sd, np.minimum(sd, iqr / 1.34), sd)
-    return 1.06 * spread * values.shape[-1] ** (-1 / 5)
+    return 1.06 * spread * n ** (-1 / 5)
 
 
 def _weights(pre: np.ndarray, x: float | np.ndarray, bandwidth: float) -> np.ndarray:
     """Each baseline pair's say, by how near its pre window is to x."""
-    distance = (pre - np.expand_dims(x, -1)) / (bandwidth * bandwidths(pre)[..., None])
-    return softmax(-0.5 * distance**2, axis=-1)
+    squared = (pre - np.expand_dims(x, -1)) ** 2
+    squared -= squared.min(axis=-1, keepdims=True)  # so that the weights cannot all round to 0
+    weights = np.exp(squared * (-0.5 / (bandwidth * bandwidths(pre)[..., None]) ** 2))
+    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 def exact_tails(
@@ -93,24 +96,27 @@ def joint_density(
     return _kernels(y_grid, post, bandwidth * float(bandwidths(post))) @ across.T / len(pre)
 
 
-def _pairs(track: Track, exposure: pd.Timestamp, window: Window, statistics: np.ndarray) -> tuple:
-    """A window's anchors; its pre and post values, with the exposure's last; and any fault."""
-    settings, anchor = track.settings, windows.find_anchor(track, exposure)
-    baseline = windows.in_baseline(track.samples.index, exposure, settings)
-    anchors = windows.baseline_anchors(track, window, baseline)
-    if settings.conditional and anchor is not None:
-        anchors = anchors[track.below[anchors] == track.below[anchor]]
-    anchors = np.append(windows.thin(anchors, settings.max_pairs), anchor or 0)
-    *starts, complete = windows.pair_starts(track, window)
-    pre, post = (statistics.take(start[anchors], axis=1) for start in starts)
-    reason = ""
-    if anchor is None or not complete[anchor]:
-        pre[:, -1] = post[:, -1] = np.nan
-        touching = "a window touches a gap or an end of the record"
-        reason = "the exposure falls in a gap" if anchor is None else touching
-    elif len(anchors) <= settings.min_pairs:
-        reason = f"too few baseline pairs (min_pairs is {settings.min_pairs})"
-    return anchors[:-1], pre, post, reason
+def _pairs(track: Track, exposure: pd.Timestamp, chosen: Sequence[Window]) -> Iterator[tuple]:
+    """Each window's anchors; its pre and post values, with the exposure's last; and any fault."""
+    settings, times = track.settings, track.samples.index
+    anchor = windows.find_anchor(track, exposure)
+    baseline = windows.in_baseline(times, exposure, settings)
+    statistics = window_statistics(track, chosen, exposure)
+    for window in chosen:
+        anchors = windows.baseline_anchors(track, window, baseline)
+        if settings.conditional and anchor is not None:
+            anchors = anchors[track.below[anchors] == track.below[anchor]]
+        anchors = np.append(windows.thin(anchors, settings.max_pairs), anchor or 0)
+        *starts, complete = windows.pair_starts(track, window)
+        pre, post = (statistics[window.length].take(s[anchors], 1, mode="clip") for s in starts)
+        reason = ""
+        if anchor is None or not complete[anchor]:
+            pre[:, -1] = post[:, -1] = np.nan
+            touching = "a window touches a gap or an end of the record"
+            reason = "the exposure falls in a gap" if anchor is None else touching
+        elif len(anchors) <= settings.min_pairs:
+            reason = f"too few baseline pairs (min_pairs is {settings.min_pairs})"
+        yield window, anchors[:-1], pre, post, reason
 
 
 def varies(values: np.ndarray) -> np.ndarray:
@@ -120,9 +126,7 @@ def varies(values: np.ndarray) -> np.ndarray:
 
 def tail_table(track: Track, exposure: pd.Timestamp, tails: Callable = exact_tails) -> pd.DataFrame:
     settings, names, rows = track.settings, statistic_names(track.settings), []
-    statistics = window_statistics(track, settings.windows)
-    for window in settings.windows:
-        anchors, pre, post, reason = _pairs(track, exposure, window, statistics[window.length])
+    for window, anchors, pre, post, reason in _pairs(track, exposure, settings.windows):
         pre, post, x, y = pre[:, :-1], post[:, :-1], pre[:, -1], post[:, -1]
         left, right = np.full((2, len(x)), np.nan)
         ok = np.zeros(len(x), dtype=bool) if reason else varies(pre) & varies(post)
@@ -184,11 +188,10 @@ def window_pairs(
     if (statistic, timing) not in names:
         known = ", ".join(dict(names))
         raise InputError(f"No statistic {statistic!r} with timing={timing}. Choose from: {known}.")
-    chosen, row = as_window(window), names.index((statistic, timing))
-    statistics = window_statistics(track, [chosen])[chosen.length][[row]]
-    anchors, (pre,), (post,), reason = _pairs(track, exposure, chosen, statistics)
+    chosen, anchors, pre, post, reason = next(_pairs(track, exposure, [as_window(window)]))
     if reason:
         raise UntestableError(f"The window {chosen.label} cannot be tested: {reason}.")
+    pre, post = (values[names.index((statistic, timing))] for values in (pre, post))
     baseline = pd.DataFrame({"pre": pre[:-1], "post": post[:-1]}, track.samples.index[anchors])
     unit = UNITS.get(statistic.split("_")[-1], "") * (statistic not in settings.features)
     label = statistic.replace("_", " ") + (", timing" if timing else unit)
