@@ -1,8 +1,4 @@
-"""Screen tag records for a response to sonar, and estimate dose-response curves.
-
-The companion package of the book *Dives and Doses*. ``__init__.pyi`` lists the public names;
-each is imported on first use, so that ``import divedose`` is quick.
-"""
+"""The package of *Dives and Doses*. ``__init__.pyi`` lists its names, which load on first use."""
 
 import lazy_loader
 

@@ -11,7 +11,7 @@ from divedose._door import InputError, ReadOptions
 
 MAX_TAGS = 1000
 DEPTH_LIMITS = (-50, 4000)
-YES, NO = ["yes", "y", "true", "t"], ["no", "n", "false", "f"]
+YES, NO = ["yes", "y", "true"], ["no", "n", "false"]
 NUMBER = r"[-+]?((\d+|[1-9]\d?\d?(\{group}\d\d\d)+)(\{mark}\d*)?|\{mark}\d+)([eE][-+]?\d\d?)?"
 SPACED_THOUSANDS = "['’ \u00a0\u202f]([0-9]{3})"
 CLEAR_NUMBER = r"-?\d+(\{mark}(\d\d?|\d{{4,}}))"  # its mark cannot be that of thousands
@@ -36,7 +36,6 @@ def plain(name: object) -> str:
 
 
 def refuse(bad: ArrayLike, cells: pd.Series, problem: str) -> None:
-    """If any of `bad` is true, raise an InputError naming the first such cell."""
     if np.any(bad):
         row, stop = np.argmax(bad), "" if problem.endswith("...") else "."
         cell = "an empty cell" if pd.isna(cells.iloc[row]) else repr(str(cells.iloc[row])[:60])
@@ -74,7 +73,8 @@ def to_numbers(cells: pd.Series, table: pd.DataFrame | None = None) -> pd.Series
         refuse(cells.isin([np.inf, -np.inf]), cells, "is not a finite number")
         return cells.astype(float)
     text = cells.astype("str")
-    if not text.str.fullmatch(CLEAR_NUMBER.format(mark=".") + "?", na=True).all():
+    simple = r"-?\d+\.?\d*" if table is None else CLEAR_NUMBER.format(mark=".") + "?"
+    if not text.str.fullmatch(simple, na=True).all():
         text = text.str.replace("−", "-").str.replace(SPACED_THOUSANDS, r"\1", regex=True)
         point = text.str.fullmatch(NUMBER.format(mark=".", group=","))
         comma = text.str.fullmatch(NUMBER.format(mark=",", group="."))
@@ -100,12 +100,11 @@ def as_words(cells: pd.Series) -> pd.Series:
 
 
 def as_numbers(cells: pd.Series, table: pd.DataFrame | None = None) -> np.ndarray:
-    """`to_numbers` for a column that may also hold yes and no."""
     return to_numbers(cells if cells.dtype.kind in "biuf" else as_words(cells), table).to_numpy()
 
 
 def yes_or_no(cells: pd.Series) -> pd.Series:
-    said = as_words(cells)
+    said = as_words(cells).replace({"t": "1", "f": "0"})  # elsewhere, F may be foraging
     refuse(said.notna() & ~said.isin(["0", "1"]), cells, "is not yes or no")
     return (said == "1").astype("boolean").mask(said.isna())
 
@@ -156,9 +155,12 @@ def to_metres(cells: pd.Series, table: pd.DataFrame, negate: bool | None) -> tup
             refuse(other, units, f"is not metres. {fix}")
     metres = to_numbers(cells, table) * (scales[0] if scales else 1)
     if negate is None:
-        negate = bool(-metres.min() > metres.max() and (metres < 0).sum() > (metres > 0).sum())
+        negate = bool(-metres.min() > metres.max())
+        if negate and (metres < 0).sum() <= (metres > 0).sum():
+            fix = "Empty the cell if it marks a missing depth, or give negative_down=..."
+            refuse(metres == metres.min(), cells, f"is above the sea. {fix}")
     metres = 0 - metres if negate else metres
-    problem = "is not a depth from {} to {} m. Leave a missing depth empty".format(*DEPTH_LIMITS)
+    problem = "is not a depth from {} to {} m. Correct or empty the cell".format(*DEPTH_LIMITS)
     refuse((metres < DEPTH_LIMITS[0]) | (metres > DEPTH_LIMITS[1]), cells, problem)
     return metres, negate
 

@@ -3,22 +3,17 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import NoReturn
 
 from divedose._door import InputError
 from divedose._options import OPTIONS, Request
 from divedose.report import render, report_paths, save_report
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"divedose: {' '.join(message.split())}\n")
-
-
 def main(arguments: list[str] | None = None) -> None:
-    parser = _Parser(prog="divedose")
-    about = "screen a study, go on to the curve if it has levels (max_db), and write the report"
-    add = parser.add_subparsers(required=True).add_parser("report", help=about).add_argument
+    parser = argparse.ArgumentParser(prog="divedose")
+    parser.error = lambda text: parser.exit(2, f"divedose: {' '.join(text.split())}\n")  # type: ignore
+    add = parser.add_argument
+    add("report", choices=["report"], help="screen a study, and fit a curve if it has levels")
     add("TAGS", type=Path, help="a folder of tag files, with its subfolders; or a zip or one file")
     add("EXPOSURES", type=Path, help="a table with a row for each exposure of each animal")
     add("-o", "--output", default="report.html", help="by default report.html, with report.csv")

@@ -20,7 +20,7 @@ Source = SkipValidation[str | Path | IO[bytes] | IO[str]]
 Record = SkipValidation[pd.Series | pd.DataFrame]  # depths on an index of times, or a dive log
 Names = SkipValidation[str | Sequence[str] | None]
 Step = Annotated[pd.Timedelta, PlainValidator(pd.Timedelta), Field(ge=timedelta(milliseconds=1))]
-Positive = Annotated[float, Field(gt=0)]
+Positive = Annotated[float | int, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Several = Annotated[int, Field(ge=2)]

@@ -53,7 +53,6 @@ class Request:
 
     @contextmanager
     def _step(self, *steps: str) -> Iterator[dict]:
-        """Give these steps' arguments, and reword any error that they raise."""
         texts = {f: t.strip() for f, t in self.texts.items() if OPTIONS[f]["step"] in steps}
         try:
             yield {OPTIONS[f]["name"]: _value(OPTIONS[f], t) for f, t in texts.items() if t}

@@ -22,7 +22,6 @@ DATA_MODULES = {"builtins", "datetime", "decimal", "fractions", "numpy", "pandas
 
 
 def make_home(folder: str | Path, **settings: object) -> Path:
-    """Make the subfolder for one cell, with its `settings.json`."""
     described = describe({**settings, "version": version("divedose")}, bool(settings["label"]))
     home = Path(folder).expanduser() / fingerprint(described)[:20]
     home.mkdir(parents=True, exist_ok=True)

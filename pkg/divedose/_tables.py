@@ -117,7 +117,6 @@ def _find_header(sheets: dict[str, bytes], is_known: Callable, sheet: str | None
 
 
 def _read_rows(data: bytes, separator: str, titles: int) -> pd.DataFrame:
-    """Split text into cells, with every row as wide as the header."""
     data, ragged = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode()) + b"\n", {}
     layout = pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
     layout.delimiter = separator

@@ -81,10 +81,7 @@ def time_cells(table: pd.DataFrame, named: Names, clock: str | None = None) -> p
 def to_times(
     cells: pd.Series, table: pd.DataFrame, options: ReadOptions, continuous: bool = False
 ) -> pd.DatetimeIndex:
-    """Read a column of `table` as times: in the given zone, else in UTC if it says so, else bare.
-
-    In a `continuous` record, day or month first is settled if only one avoids long jumps.
-    """
+    """Read a column as times: in the given zone, else in UTC if it says so, else bare."""
     refuse(cells.isna(), cells, "is not a time. Fill it in or delete the row")
     if cells.dtype.kind == "M" and (cells.dt.tz or (cells != cells.dt.normalize()).any()):
         return pd.DatetimeIndex(cells).as_unit("us")  # the dtype knows better than the name
@@ -96,8 +93,8 @@ def to_times(
             no_clock &= clock != clock.normalize()
         refuse(no_clock, cells, "has no time of day written with a colon, such as 17:37")
     refuse((clock < "1900") | (clock >= "2200"), cells, "is not between the years 1900 and 2200")
-    if zoned.any() and not continuous:
-        _refuse_ranges(cells)
+    if zoned.any():  # a record's offsets repeat, so its first rows stand for the rest
+        _refuse_ranges(cells.head(1000) if continuous else cells, continuous)
     name, utc = str(cells.name).lower(), clock.tz_localize("UTC")
     says_local = re.search(NOT_UTC, name)
     from_portal = len({"instr", "depthsensor", "quality"} & set(map(plain, table))) > 1
@@ -122,12 +119,12 @@ def _localise(clock: pd.DatetimeIndex, timezone: str, continuous: bool) -> pd.Da
     raise InputError(f"'{timezone}' is not one zone. Name a place: timezone='America/New_York'.")
 
 
-def _refuse_ranges(cells: pd.Series) -> None:
+def _refuse_ranges(cells: pd.Series, continuous: bool) -> None:
     """A parser takes the end of "10:00-10:30" for an offset from UTC."""
     found = cells.str.extract(r"(\d\d?):(\d\d)(:[\d.]+)? ?- ?(\d\d?):(\d\d)(:\d\d)?$")
     start, end = (found[k].astype(float) + found[k + 1].astype(float) / 60 for k in (0, 3))
     no_such_zone = end.notna() & ~end.isin([*range(13), 2.5, 3.5, 4.5, 9.5]) | found[5].notna()
-    soon_after = (end - start).between(0, 3, "right") & found[2].isna()
+    soon_after = (end - start).between(0, 3, "right") & found[2].isna() & (not continuous)
     fix = "Give the start alone, or write an offset after the seconds, as in 09:00:00-10:00"
     refuse(no_such_zone | soon_after, cells, f"seems to be a range of times. {fix}")
 
@@ -173,7 +170,7 @@ def _spelled(cells: pd.Series, date_order: str | None, continuous: bool) -> Cloc
     problem = "is not a date and time like 2019-08-06 17:37-04:00. Month names must be in English"
     refuse(readings[best].isna()[codes], cells, problem)
     rivals = [order for order in orders if not readings[order].hasnans]
-    if continuous:
+    if continuous:  # an order is settled if it alone avoids long jumps
         jumps = {order: readings[order].sort_values().diff().max() for order in rivals}
         rivals = [order for order in rivals if jumps[order] <= pd.Timedelta(days=2)] or rivals
     best, fix = rivals[0], " or ".join(f"date_order='{rival}'" for rival in rivals)

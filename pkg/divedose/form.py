@@ -47,10 +47,7 @@ class _Upload(AnyWidget):
 
 
 class Form(widgets.VBox):
-    """Give tag files, exposures and settings, and download the report.
-
-    It holds two simulated whales until you bring your own. `study` and `batch` are the last result.
-    """
+    """Give tag files, exposures and settings, and download the report."""
 
     def __init__(self) -> None:
         self.tags, self.table = _Upload(label="Tag files"), _Upload(label="Exposure file")

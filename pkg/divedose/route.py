@@ -47,14 +47,7 @@ def analyse_study(
     progress: bool = True,
     **options: object,
 ) -> Study:
-    """Screen every exposure and, if the table has `max_db`, fit the dose-response curve.
-
-    `species` defaults to the table's; any but Cuvier's beaked whale sets ``suggest=True``.
-    `propagation` defaults to the paper's, with the table's highest `source_db` if it has one; the
-    options `source_db`, `absorption_db_per_km` and `max_range_km` change it. The options `power`
-    (0.5 to 1), `false_alarm` (0.05), `covariates`, `priors` and `seed` (0) go to
-    `fit_dose_response`. `tags`, `exposures` and any other option are as for `screen_many`.
-    """
+    """Screen every exposure and, if the table has `max_db`, fit the dose-response curve."""
     table = as_exposures(exposures)
     table = table.rename(columns={name: plain(name) for name in table if plain(name) in COLUMNS})
     given = {name: table.get(name, pd.Series()).dropna().unique() for name in COLUMNS}

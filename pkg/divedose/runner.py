@@ -31,22 +31,12 @@ def run_replicates(
     label: str = "",
     **fixed: object,
 ) -> pd.DataFrame:
-    """Call ``task(**cell, **fixed, seed=...)`` `replicates` times a cell, and stack the results.
-
-    `task` returns a DataFrame; `cells` and `replicate` become columns beside its own. `n_jobs`
-    workers share the runs (-1 is every core). A run's seed depends only on `seed`, its replicate
-    and its cell's numbers and text. With `paired`, all cells get the same seeds.
-
-    `folder` keeps each run as it finishes, so that calling again does only what is missing. If the
-    task or a setting is your own code, other than a `Propagation`'s functions, it needs a `label`.
-    Change that whenever you edit the code or anything that it uses.
-    """
+    """Call ``task(**cell, **fixed, seed=...)`` `replicates` times a cell, and stack the results."""
     if not 0 < len(cells) * replicates <= MAX_RUNS:
         raise InputError(f"Cells times replicates must be from 1 to {MAX_RUNS:,}.")
-    task = partial(task, **fixed)
     runs = [(index, replicate) for index in range(len(cells)) for replicate in range(replicates)]
     keys = [{k: v for k, v in cell.items() if np.isscalar(v) and not paired} for cell in cells]
-    settings = dict(task=task, seed=seed, paired=paired, label=label)
+    settings = dict(task=partial(task, **fixed), seed=seed, paired=paired, label=label)
     homes = [make_home(folder, cell=cell, **settings) for cell in cells] if folder else []
 
     done = {}
@@ -57,7 +47,7 @@ def run_replicates(
     def job(index: int, replicate: int) -> tuple:
         own_seed = int(fingerprint([seed, keys[index], replicate])[:8], 16)
         # Bound to the function, a large argument travels with every job, and outlives a worker.
-        call = partial(task, **cells[index], seed=own_seed)
+        call = partial(task, **fixed, **cells[index], seed=own_seed)
         return joblib.delayed(partial(_run, (index, replicate), call))()
 
     jobs = (job(*run) for run in [run for run in runs if run not in done])
@@ -78,11 +68,7 @@ def run_replicates(
 
 
 def read_replicates(folder: str | Path) -> pd.DataFrame:
-    """Every run that any version of `run_replicates` kept in `folder`, in the same form.
-
-    Further columns tell one study from another: `task` (with its fixed arguments), `seed`,
-    `paired`, the package's `version`, and any `label`. A setting such as a list becomes JSON text.
-    """
+    """Every run that any version of `run_replicates` kept in `folder`, in the same form."""
     runs, paths = [], Path(folder).expanduser().glob("*/[0-9]*.parquet")
     for path in sorted(paths, key=lambda path: (path.parent, path.stem.zfill(9))):
         try:
@@ -94,7 +80,7 @@ def read_replicates(folder: str | Path) -> pd.DataFrame:
         study = {f"study_{k}" if k in [*cell, *run] else k: value for k, value in study.items()}
         for name, value in (cell | study).items():
             run[name] = json.dumps(value) if isinstance(value, list | dict) else value
-        runs.append(run)
+        runs.append(run[list(cell | dict(run))])
     if not runs:
         raise InputError(f"{folder} holds no stored runs. Give the folder that you ran with.")
     return pd.concat(runs, ignore_index=True)

@@ -81,8 +81,6 @@ def _interval_error(chains: np.ndarray) -> float:
 
 
 class Mixture:
-    """A mixture of multivariate Student t distributions."""
-
     def __init__(self, shares: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> None:
         self.shares, self.centres = shares / shares.sum(), centres
         self._freedom = 2 + centres.shape[1]  # in many dimensions, heavy tails waste proposals

@@ -13,11 +13,8 @@ FLOOR_DB = 0
 
 
 def draw_ellipses(count: int, seed: int | None = None) -> pd.DataFrame:
-    """Simulated error ellipses, like those of Cuvier's beaked whales off Cape Hatteras.
-
-    The axes are log-normal, as measured on 22,175 fixes of the Atlantic Behavioral Response Study
-    (doi:10.5281/zenodo.17640058). Returns the columns of an ellipse, as in `read_locations`.
-    """
+    """Simulated error ellipses, like those of Cuvier's beaked whales off Cape Hatteras."""
+    # Measured on 22,175 fixes of the Atlantic BRS (doi:10.5281/zenodo.17640058).
     first, second, third = np.random.default_rng(seed).standard_normal((count, 3)).T
     second = 0.24 * first + np.sqrt(1 - 0.24**2) * second  # the axes are correlated
     minor, major = np.sort(np.exp([9.96 + 1.52 * first, 6.79 + 1.38 * second]), axis=0)
@@ -32,13 +29,7 @@ def dose_error(
     propagation: Propagation | None = None,
     inflate: float = 1.0,
 ) -> NDArray:
-    """Delta (dB): the SD of the received level over the places where each whale might be.
-
-    The position error is bivariate normal, with SDs of `inflate` times each semi-axis over √2,
-    and levels are floored at 0 dB (Bouchet et al. 2021). The fix's range and bearing from the
-    source (clockwise from north) are one value, or one for each row of `ellipses`. A fix that is
-    unusable, or whose own level is below the floor, gives NaN.
-    """
+    """Delta (dB): the SD of the received level over the places where each whale might be."""
     propagation = propagation or PAPER
     major, minor, orientation, km, bearing = _numbers(ellipses, ELLIPSE, range_km, bearing_deg)
     if np.any((major < 0) | (minor < 0) | (km < 0)) or not 0 < inflate < np.inf:
@@ -64,12 +55,7 @@ def doses_at_fixes(
     propagation: Propagation | None = None,
     inflate: float = 1.0,
 ) -> pd.DataFrame:
-    """Your own Argos fixes, with `range_km`, `bearing_deg`, `level_db` and `sd_db` added.
-
-    `fixes` is a table from `read_locations`. The source's position (degrees north and east)
-    is one value, or one per fix for a moving ship. The rest is as in `dose_error`: a fix that
-    gets no error there gets no level here.
-    """
+    """Your own Argos fixes, with `range_km`, `bearing_deg`, `level_db` and `sd_db` added."""
     degrees = _numbers(fixes, ["latitude", "longitude"], source_latitude, source_longitude)
     if np.any(np.abs([degrees[0], degrees[2]]) > 90):
         raise InputError("A latitude is beyond 90 degrees. Are latitude and longitude swapped?")

@@ -114,8 +114,7 @@ def _check_rows(rows: pd.DataFrame, bounds: Bounds) -> None:
         odd = (levels <= lower - 40) | (levels > upper + 40) | (mostly_low & (levels < lower))
         faults.append((odd, name, "is no level in dB. It may be a code or a range"))
     for bad, name, problem in faults:
-        if bad.any():
-            refuse(bad, rows[name], problem)
+        refuse(bad, rows[name], problem)
 
     fix = "Give a response as response_db, responded_by_db or flagged, and none as max_db alone"
     for cells in matching(rows, "(is_)?(response|responded(_by|_at)?|result)"):

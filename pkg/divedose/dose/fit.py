@@ -21,16 +21,7 @@ HARDLY_MOVED = 0.6  # of the posterior's area shared with the prior
 
 @dataclass(frozen=True, repr=False, eq=False)
 class DoseResponseFit:
-    """The posterior of the dose-response model.
-
-    `draws` has the columns `chain`, `draw`, `mu`, `phi`, `sigma`, each effect in dB per unit of its
-    covariate, and `power` if that was given as a range. `table` holds the rows that were fitted,
-    and `left_out` the others, each with its `reason`.
-
-    mu is the mean threshold at ``design.reference``: 0 for a 0/1 or -1/+1 covariate, the lower of
-    any other two values, the mean of a continuous covariate, or the first category. Methods that
-    take `at`, such as ``at={"band": 1}``, hold there any covariate that it omits.
-    """
+    """The posterior of the dose-response model."""
 
     draws: pd.DataFrame
     table: pd.DataFrame
@@ -57,12 +48,7 @@ class DoseResponseFit:
         return draws["mu"].to_numpy() + shift, np.hypot(draws["phi"], draws["sigma"]).to_numpy()
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
-        """A row for each parameter.
-
-        Columns are its `mean` and `sd`, the `lower` and `upper` ends of its highest-density
-        interval, `r_hat`, the effective sample size `ess`, and the prior-posterior `overlap`
-        (above 0.35, the data say little about it).
-        """
+        """Each parameter's mean and interval, its diagnostics, and its `overlap` with the prior."""
         prior, chains = self._prior_draws(), self.chains
         rows = pd.DataFrame([describe(chains[n].ravel(), prior[n].to_numpy(), prob) for n in prior])
         return rows.iloc[:, :4].join([self._diagnostics, rows["overlap"]]).set_axis(prior.columns)
@@ -96,22 +82,14 @@ class DoseResponseFit:
         return pd.Series(describe(self.err_draws(at, propagation), prior, prob), name="err_km")
 
     def predictive(self, replicates: int = 200, seed: int | None = None) -> pd.DataFrame:
-        """Tables that the fitted model could have given, for new whales in the same exposures.
-
-        Columns are `replicate`, `whale`, `responded` (or was flagged) and `response_db`.
-        A large table gets fewer replicates, to keep within a million rows.
-        """
+        """Tables that the fitted model could have given, for new whales in the same exposures."""
         rng = np.random.default_rng(seed)
         replicates = min(replicates, 1_000_000 // len(self.table))
         draws = self.draws.iloc[rng.choice(len(self.draws), replicates)]
         return replicate_tables(self.table, draws, self.design, rng)
 
     def check(self, replicates: int = 1000, seed: int | None = None) -> pd.DataFrame:
-        """Posterior predictive checks: statistics of the table beside those of its replicates.
-
-        Columns are the `observed` value, the `lower` and `upper` ends of the replicates' middle
-        95%, and the `share_above` it (ties count half). Near 0 or 1, the model misses something.
-        """
+        """Posterior predictive checks: statistics of the table beside those of its replicates."""
         tables = self.predictive(replicates, seed)
         observed, replicated = observed_and_replicated(self.table, tables)
         lower, upper = replicated.quantile(0.025), replicated.quantile(0.975)
@@ -175,15 +153,8 @@ def fit_dose_response(
 ) -> DoseResponseFit:
     """Fit the hierarchical threshold model of Bouchet et al. (2021) with emcee.
 
-    `table` has a row for each exposure: its `whale`, `response_db` (empty without a response), that
-    level's error `sd_db`, and the highest level received, `max_db`. The book's page on files gives
-    the other kinds of row. `covariates` names the columns that shift the threshold.
-
-    Rows with `flagged` need the screen's `power` and `false_alarm` rate, given here or as columns.
-    A range, such as ``power=(0.5, 1)``, gives the power a uniform prior.
-
-    It samples until every parameter has `effective_draws`, and R-hat under 1.05, or else raises a
-    `ConvergenceError`. The same `seed` gives the same draws.
+    `table` is as for `read_dose_table`, and `covariates` names columns that shift the threshold.
+    Rows with `flagged` need the screen's `false_alarm` rate and its `power`, or a range for that.
     """
     covariates = [] if covariates is None else np.ravel(covariates).tolist()
     priors = priors or Priors()
@@ -194,4 +165,5 @@ def fit_dose_response(
     values, checks, likelihood = draw_posterior(table, design, effective_draws, rng, progress)
     index = pd.MultiIndex.from_product(map(range, values.shape[1:]), names=["chain", "draw"])
     draws = pd.DataFrame(values.reshape(len(values), -1).T, index, design.parameters).reset_index()
+    table = table.drop(columns="power") if power_range else table
     return DoseResponseFit(draws, table, priors, design, power_range, left_out, checks, likelihood)

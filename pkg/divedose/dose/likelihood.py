@@ -15,18 +15,14 @@ from divedose.dose.propagation import BOUNDS, Bounds
 
 
 class Evidence(NamedTuple):
-    """What each exposure says about its threshold, as arrays (exposures,).
-
-    Every kind of row has one chance if the threshold is below a `limit`, and another if it is
-    above. The true limit is normal about the stated one. A timed response adds a `reading`.
-    """
+    """What each exposure says about its threshold: one chance below a limit, another above."""
 
     limit: np.ndarray
     if_below: np.ndarray
     if_above: np.ndarray
-    reading: np.ndarray
+    reading: np.ndarray  # of a timed response
     reading_sd: np.ndarray
-    limit_sd: np.ndarray
+    limit_sd: np.ndarray  # the true limit is normal about the stated one
 
 
 def read_evidence(table: pd.DataFrame, bounds: Bounds) -> Evidence:

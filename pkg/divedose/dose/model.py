@@ -41,13 +41,7 @@ def even_normal_points(dimensions: int) -> np.ndarray:
 @checked
 @dataclass(frozen=True)
 class Priors:
-    """Bounds and priors, in dB. The defaults are the paper's.
-
-    Thresholds lie within the `bounds`. mu is uniform there, or normal if you give `mu_mean` and
-    `mu_sd`. phi and sigma are uniform from 0 to `max_phi` and `max_sigma`. Each effect is normal
-    about 0 with the SD `effect_sd`: per unit of a 0/1 or -1/+1 covariate, between any other two
-    values or categories, and per SD of a continuous covariate.
-    """
+    """Bounds and priors, in dB. The defaults are the paper's."""
 
     bounds: Bounds = BOUNDS
     max_phi: Positive = 30
@@ -65,14 +59,11 @@ class Priors:
 
 
 class Design:
-    """The parameters of one fit: how its covariates enter, and what their priors are.
-
-    Each covariate is measured from its `reference`, at which the whales' mean threshold is mu, so
-    neither its unit nor its zero changes the fit.
-    """
+    """The parameters of one fit: how its covariates enter, and what their priors are."""
 
     def __init__(self, covariates: pd.DataFrame, priors: Priors, power: Sequence[float]) -> None:
         self.priors, self.power, self.types = priors, power, covariates.dtypes.to_dict()
+        # Measured from a reference, a covariate's unit and zero do not change the fit.
         self.reference, scales = {}, {}
         for name, cells in covariates.items():
             self.reference[name], scales[name] = _reference_and_scale(cells)
@@ -108,12 +99,11 @@ class Design:
         priors, share = self.priors, ndtr(scores)
         mu = np.interp(share[:, 0], [0, 1], priors.bounds)
         if priors.mu_mean is not None and priors.mu_sd:
-            least, most = ndtr((np.array(priors.bounds) - priors.mu_mean) / priors.mu_sd)
-            mu = priors.mu_mean + priors.mu_sd * ndtri(least + share[:, 0] * (most - least))
+            mu = truncated_normal(share[:, 0], priors.mu_mean, priors.mu_sd, priors.bounds)
         sds = share[:, 1:3] * [priors.max_phi, priors.max_sigma]
         effects = scores[:, 3 : 3 + len(self.names)] * self.effect_sds
         power = [np.interp(share[:, -1], [0, 1], self.power)] if self.power else []
-        return np.column_stack([mu.clip(*priors.bounds), sds, effects, *power])
+        return np.column_stack([mu, sds, effects, *power])
 
 
 def _reference_and_scale(cells: pd.Series) -> tuple[float | str, float]:

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from divedose import assess, run_replicates, summarise_study
 from divedose._door import ConvergenceError, InputError, Positive, Power, Several, checked
-from divedose.dose.study import assess, summarise_study
-from divedose.runner import run_replicates
 
 MAX_WHALES = 1000
 
@@ -14,10 +13,7 @@ MAX_WHALES = 1000
 def affordable_mixes(
     budget: Positive, dtag_price: Positive, satellite_price: Positive, mixes: Several = 10
 ) -> pd.DataFrame:
-    """Up to `mixes` ways to spend the budget, each leaving too little for another tag.
-
-    Returns `dtags`, `satellite_tags` and `cost`, from fewest DTAGs to most.
-    """
+    """Up to `mixes` ways to spend the budget, each leaving too little for another tag."""
     if not 2 <= budget / min(dtag_price, satellite_price) <= MAX_WHALES:
         fix = "Are the budget and prices in the same units?"
         raise InputError(f"The budget must buy 2 to {MAX_WHALES:,} of the cheaper tag. {fix}")
@@ -37,25 +33,16 @@ def affordable_mixes(
 
 @checked
 def plan_study(
-    budget: float,
-    dtag_price: float,
-    satellite_price: float,
+    budget: Positive,
+    dtag_price: Positive,
+    satellite_price: Positive,
     *,
     power: Power = (0.5, 1),
     mixes: int = 10,
     replicates: Several = 50,
     **options: object,
 ) -> pd.DataFrame:
-    """Simulate each affordable mix of tags, and rank them by the width of the ERR's interval.
-
-    A price is the whole cost of one tagged and exposed whale. `options` are those of `assess` and
-    `simulate_exposures`, such as `truth` and `sd_db`, and of `run_replicates`, such as `seed`.
-    Satellite tags give flags; with ``power=None`` they time every response, as in Bouchet et al.
-
-    Returns a row for each mix, narrowest first, with the mean `width` of the ERR's 95% interval
-    (km); `extra`, its excess over the first row's; and `could_be_best`, if that is within two
-    errors of 0. The other columns are as in `affordable_mixes` and `summarise_study`.
-    """
+    """Simulate each affordable mix of tags, and rank them by the width of the ERR's interval."""
     plan = affordable_mixes(budget, dtag_price, satellite_price, mixes)
     whales = plan["dtags"] + plan["satellite_tags"]
     designs = pd.DataFrame({"whales": whales, "satellite_share": plan["satellite_tags"] / whales})

@@ -21,13 +21,7 @@ FARTHEST_KM = 20_000.0  # the far side of the Earth
 @checked
 @dataclass(frozen=True)
 class Propagation:
-    """How sound fades with range, and where the animals are.
-
-    The source level is in dB re 1 µPa at 1 m. Sound is lost by spherical spreading and absorption
-    (the default is for 3 kHz), or else by your own `loss` in dB, a function of an array of ranges
-    in km that need not rise steadily. `density` is animals per km², as a number or such a function,
-    and they are counted out to `max_range_km`.
-    """
+    """How sound fades with range, and where the animals are."""
 
     source_db: Annotated[float, Field(ge=0, le=300)] = 215.0
     absorption_db_per_km: Annotated[float, Field(ge=0, le=1000)] = 0.185
@@ -76,11 +70,7 @@ PAPER = Propagation()
 def response_probability(
     level: ArrayLike, mu: ArrayLike, sd: ArrayLike, bounds: Bounds = BOUNDS
 ) -> NDArray:
-    """The dose-response curve: the share of thresholds at or below `level`.
-
-    Thresholds are normal with location `mu` and scale `sd`, truncated to `bounds` (all in dB).
-    For a population, ``sd = hypot(phi, sigma)``. The three arrays broadcast together.
-    """
+    """The dose-response curve: the share of thresholds at or below `level`."""
     level, mu, sd = (np.asarray(x, dtype=float) for x in (level, mu, sd))
     if not (np.isfinite(mu).all() and np.all((sd >= 0) & (sd < 1e6)) and bounds[0] < bounds[1]):
         raise InputError("mu and sd must be finite, sd 0 or more, and bounds (lower, upper).")
@@ -123,12 +113,7 @@ def expected_responders(
 def effective_response_range(
     mu: ArrayLike, sd: ArrayLike, propagation: Propagation | None = None, bounds: Bounds = BOUNDS
 ) -> NDArray:
-    """The ERR (km): the range that holds as many animals as respond at all ranges.
-
-    The measure is that of Tyack and Thomas (2019). `mu`, `sd` and `bounds` are as in
-    `response_probability`: give arrays of posterior draws to get an ERR for each. The default
-    `propagation` is that of Bouchet et al. (2021).
-    """
+    """The ERR (km): the range that holds as many animals as respond at all ranges."""
     edges, _, animals = (propagation or PAPER)._rings
     responders = expected_responders(mu, sd, propagation, bounds)
     within = np.append(0, np.cumsum(animals))
@@ -140,10 +125,7 @@ def effective_response_range(
 def effective_received_level(
     mu: ArrayLike, sd: ArrayLike, propagation: Propagation | None = None, bounds: Bounds = BOUNDS
 ) -> NDArray:
-    """The step threshold (dB) that counts as many responders as the whole curve does.
-
-    Where sound fades steadily, this is the received level at the ERR.
-    """
+    """The step threshold (dB) that counts as many responders as the whole curve does."""
     _, levels, animals = (propagation or PAPER)._rings
     loudest_first = np.argsort(-levels)
     responders = expected_responders(mu, sd, propagation, bounds) * (1 - 1e-12)
@@ -157,10 +139,7 @@ def compare_with_steps(
     bounds: Bounds = BOUNDS,
     step_db: float = 160.0,
 ) -> pd.DataFrame:
-    """One curve's impact beside that of all-or-none steps at its 50% point and at `step_db`.
-
-    Returns a row for each, with `level_db`, `range_km`, `responders` and `share_of_curve`.
-    """
+    """One curve's impact beside that of all-or-none steps at its 50% point and at `step_db`."""
     grid = np.linspace(*bounds, 20_001)
     half = np.interp(0.5, response_probability(grid, mu, sd, bounds), grid)
     rules = ([mu, half, step_db], [sd, 0, 0], propagation, bounds)  # a step is a curve with sd 0

@@ -19,13 +19,7 @@ MAX_ROWS = 1_000_000
 @checked
 @dataclass(frozen=True)
 class Truth:
-    """The whales and the experiment that a simulation assumes. The defaults are the paper's.
-
-    In dB: `mu` is the mean threshold, and `phi` and `sigma` its SDs between and within whales.
-    `alpha` and `beta` are the effects of `exposed_before` (0 or 1) and `band` (-1 for LFAS, +1 for
-    MFAS). Each whale has so many `exposures`, whose highest level is uniform over `max_db`.
-    Thresholds lie within the `bounds`.
-    """
+    """The whales and the experiment that a simulation assumes. The defaults are the paper's."""
 
     mu: float = 120.0
     phi: NotNegative = 20.0
@@ -63,19 +57,7 @@ def simulate_exposures(
     max_sd_db: NotNegative | None = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
-    """Simulate a study's exposure table, ready for `fit_dose_response`.
-
-    It also has `exposed_before`, `band`, `tag`, and what no real study knows, `true_whale_db` and
-    `true_threshold_db`. One `seed` gives the same whales whatever their tags or number.
-
-    A DTAG has the dose error `sd_db`. A `satellite_share` of the whales take theirs from Argos
-    `ellipses`: your own, or those of `draw_ellipses`. With ``censoring="paper"`` a whale responds
-    if its noisy reading is below `max_db`, as in Bouchet et al., which the fit does not assume.
-
-    With a `power`, or a range to draw one from, satellite tags give only `flagged`, as a screen
-    with that `false_alarm` rate would. A share of them are `untestable`, and the true level has
-    the SD `max_sd_db` about `max_db` (by default, from the ellipses).
-    """
+    """Simulate a study's exposure table, ready for `fit_dose_response`."""
     truth, propagation = truth or Truth(), propagation or PAPER
     each, rows = truth.exposures, whales * truth.exposures
     if rows > MAX_ROWS:

@@ -6,12 +6,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from divedose._door import ConvergenceError
-from divedose.dose.fit import fit_dose_response
-from divedose.dose.model import Priors
-from divedose.dose.propagation import Propagation, effective_response_range, response_probability
-from divedose.dose.simulate import Truth, simulate_exposures
-from divedose.runner import run_replicates
+from divedose import ConvergenceError, Priors, Propagation, Truth, fit_dose_response, run_replicates
+from divedose.dose.propagation import effective_response_range, response_probability
+from divedose.dose.simulate import simulate_exposures
 
 DESIGN = ["scenario", "censoring", "whales", "sd_db", "satellite_share"]
 EFFECTIVE_DRAWS = 500  # a study averages many fits, so the shortest run (about 3,000) will do
@@ -26,18 +23,13 @@ def assess(
     scenario: str = "",
     **design: object,
 ) -> pd.DataFrame:
-    """Simulate one study, fit it, and set each estimate beside its true value.
-
-    `design` goes to `simulate_exposures`, and `scenario` is only a label. Returns `quantity`
-    (mu, phi, sigma, alpha, beta, err, and such as "curve 120" for each of `levels`), `truth`,
-    `mean`, the 95% interval's `lower` and `upper`, and `overlap`. The estimates are empty if
-    the fit did not converge.
-    """
+    """Simulate one study, fit it, and set each estimate beside its true value."""
     truth = truth or Truth()
     options: dict = design
     table = simulate_exposures(**options, truth=truth, propagation=propagation, seed=seed)
     effects = {"exposed_before": "alpha", "band": "beta"}
-    effects = {column: name for column, name in effects.items() if table[column].nunique() > 1}
+    tested = table[table["result"] == "tested"] if "result" in table else table
+    effects = {column: name for column, name in effects.items() if tested[column].nunique() > 1}
     if options.get("power"):  # flags say too little to spend on effects that are assumed absent
         effects = {column: name for column, name in effects.items() if getattr(truth, name)}
     known = {name: getattr(truth, name) for name in ["mu", "phi", "sigma", *effects.values()]}
@@ -51,8 +43,7 @@ def assess(
         fit = fit_dose_response(table, list(effects), seed=seed + 1, progress=False, **fitting)
         estimates = fit.summary().rename(index=effects)
         estimates.loc["err"] = fit.err(propagation=propagation)
-        if points:
-            estimates = pd.concat([estimates, fit.curve(list(points)).rename(index=points)])
+        estimates = pd.concat([estimates, fit.curve(list(points)).rename(index=points)])
     except ConvergenceError:
         estimates = pd.DataFrame()
     estimates = estimates.reindex(index=list(known), columns=["mean", "lower", "upper", "overlap"])
@@ -67,13 +58,7 @@ def run_study(
     replicates: int = 100,
     **options: object,
 ) -> pd.DataFrame:
-    """Simulate and fit `replicates` data sets for every design. The defaults are the paper's grid.
-
-    Each sample size and convention is crossed with each `sd_db` (the reduced scenario) and with
-    each `satellite_share` (the full one, with 2.5 dB DTAGs); give ``[]`` to leave a scenario out.
-    `options` are those of `assess`, such as `truth`, and of `run_replicates`, such as `seed`.
-    Returns the rows of `assess` for every data set, ready for `summarise_study`.
-    """
+    """Simulate and fit `replicates` data sets for every design, by default the paper's."""
     tags = [("reduced", float(delta), 0.0) for delta in np.ravel(sd_db)]
     tags += [("full", 2.5, float(share)) for share in np.ravel(satellite_share)]
     grid = product(np.ravel(censoring).tolist(), tags, np.ravel(whales))
@@ -83,13 +68,7 @@ def run_study(
 
 
 def summarise_study(results: pd.DataFrame, by: Sequence[str] = DESIGN) -> pd.DataFrame:
-    """The paper's measures for each design and quantity, averaged over data sets.
-
-    Returns `truth`, `mean`, `lower`, `upper`, `width`, `bias` (signed), `percent_bias` (absolute),
-    and the shares `coverage`, `overlap` (over 0.35 is weakly identified) and `detected` (the
-    interval excludes 0; alpha and beta only). Monte Carlo errors end in `_se`. `fits` counts
-    the data sets used, and `failed` those left out because the fit did not converge.
-    """
+    """The paper's measures for each design and quantity, averaged over data sets."""
     error = results["mean"] - results["truth"]
     excludes_zero = (results["lower"] > 0) | (results["upper"] < 0)
     measures = results[["truth", "mean", "lower", "upper", "overlap"]].assign(

@@ -18,11 +18,7 @@ Hours = float | tuple[float, float] | None
 def plot_record(
     depth: Record, exposure: Time | None = None, hours: Hours = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw depth against time, leaving gaps open. A log's dives are drawn as boxes.
-
-    With an `exposure`, time is in hours since it, and `hours` limits the picture to that many
-    either side, or to (from, to). Without one, time is UTC and `hours` counts from the start.
-    """
+    """Draw depth against time, leaving gaps open. A log's dives are drawn as boxes."""
     record = _outline(depth).sort_index(kind="stable")
     origin = record.index[0] if exposure is None else as_exposure(exposure, depth)
     if hours is not None:

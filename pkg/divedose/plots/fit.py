@@ -20,11 +20,7 @@ def plot_curve(
     color: str = ESTIMATE,
     data: bool = True,
 ) -> Axes:
-    """The mean dose-response curve and its 95% credible band, at the covariate values `at`.
-
-    With `data`, the first curve on the axes also gets the exposures along the top and bottom, and
-    hatching over the levels that no whale received.
-    """
+    """The mean dose-response curve and its 95% credible band, at the covariate values `at`."""
     ax = axes_or_new(ax)
     data = data and not ax.lines
     curve = fit.curve(np.linspace(*fit.priors.bounds, 63), at)

@@ -66,11 +66,7 @@ def plot_tails(
     ax: Axes | None = None,
     label: str = "Smaller tail probability",
 ) -> Axes:
-    """Draw each window's and statistic's smaller tail; grey is untestable.
-
-    `left` and `right` name the columns to draw, such as calibrated ones. Tails under 0.1 carry
-    a sign (− for less than usual, + for more), ringed where the column `mark` is true.
-    """
+    """Draw each window's and statistic's smaller tail; grey is untestable."""
     smaller = np.minimum(table[left], table[right]).clip(1e-3, 0.5)
     strength = by_window(table, np.sign(table[left] - table[right]) * -np.log10(2 * smaller))
     ax, limit = axes_or_new(ax, (7, 1.2 + 0.21 * len(strength))), -np.log10(2e-3)

@@ -42,7 +42,6 @@ def use_style() -> None:
 
 
 def axes_or_new(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
-    """The caller's axes, or those of a new figure."""
     return ax if ax is not None else plt.subplots(figsize=size)[1]
 
 
@@ -55,6 +54,5 @@ def as_html(draw: Callable[..., object], alt: str, height: float = 5.4, width: f
 
 
 def image_tag(png: bytes, alt: str) -> str:
-    """An <img> that carries its own picture."""
     source = f"data:image/png;base64,{b64encode(png).decode()}"
     return f'<img alt="{escape(alt)}" src="{source}" style="max-width:100%">'

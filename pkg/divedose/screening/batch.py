@@ -10,11 +10,9 @@ import pandas as pd
 from pydantic import Field
 from tqdm.auto import tqdm
 
+from divedose import Verdict, screen, suggest_settings
 from divedose._door import InputError, Record, Source, UntestableError, checked
 from divedose.screening.settings import HOUR, LATEST, MINUTE, Settings, resolve
-from divedose.screening.suggest import suggest_settings
-from divedose.screening.verdict import Verdict, screen
-from divedose.screening.wording import caveats_in_words
 from divedose.tags.exposures import as_exposures
 from divedose.tags.folder import TagFile, Tags, find_tag, name_key, read_folder
 from divedose.tags.record import as_utc
@@ -24,12 +22,7 @@ RESULTS = ["result", "test", "p_value", "flagged", "baseline_days", "shams", "fi
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Batch:
-    """The result of `screen_many`.
-
-    `summary` is the exposure table with each row's `result`, `p_value` and `flagged`, which is
-    missing if it "cannot be tested". `reason` says why, or names anything that was left out.
-    `verdicts` and `records` go by row number, and `files` holds everything that was read or tried.
-    """
+    """The result of `screen_many`."""
 
     summary: pd.DataFrame
     verdicts: dict[int, Verdict]
@@ -76,15 +69,7 @@ def screen_many(
     progress: bool = True,
     **changes: object,
 ) -> Batch:
-    """Run `screen` for each row of an exposure table. A bad tag is reported and the rest go on.
-
-    `tags` is as for `read_folder`, or its result; `exposures` is as for `read_exposures`, or a
-    DataFrame. `suggest` uses `suggest_settings` on each baseline. Other options go to `screen`.
-
-    An animal's earlier exposures, and `recovery_hours` after each, are left out of its baseline.
-    Its record is cut at its next exposure, and an exposure within 12 hours (the windows' span) of
-    the last cannot be tested. Controls have none of these effects.
-    """
+    """Run `screen` for each row of an exposure table. A bad tag is reported and the rest go on."""
     test = {k: changes.pop(k) for k in ("statistics", "direction", "score") if k in changes}
     settings, files = resolve(settings, changes), read_folder(tags)
     if isinstance(exposures, str | Path):  # often kept among the tag files
@@ -141,10 +126,8 @@ def _screen_one(
         close = earlier["start"] > time - settings.span
         close |= earlier["end"] > time - settings.span / 2
         if close.any():
-            raise UntestableError(
-                "It cannot be told apart from another exposure: one began at "
-                f"{earlier['start'][close].max():%Y-%m-%d %H:%M} UTC. List the two as one."
-            )
+            fix = f"List it as one with that of {earlier['start'][close].max():%Y-%m-%d %H:%M} UTC"
+            raise UntestableError(f"It cannot be told apart from another exposure. {fix}.")
         return screen(record, time, settings, **test, **chosen)
     except InputError as error:
         was_cut = (later < time + settings.span).any()
@@ -156,4 +139,4 @@ def _row(outcome: Verdict | InputError) -> dict[str, object]:
         return {"result": "cannot be tested", "reason": str(outcome)}
     row = {name: getattr(outcome, name) for name in ("test", "p_value", "flagged", "baseline_days")}
     row["result"] = "flagged" if outcome.flagged else "not flagged"
-    return row | {"shams": len(outcome.sham_scores), "reason": caveats_in_words(outcome)}
+    return row | {"shams": len(outcome.sham_scores), "reason": outcome.caveats()}

@@ -30,16 +30,11 @@ def watch_depths(track: Track, exposure: pd.Timestamp) -> Watch:
     minutes = ((track.samples.index - exposure) / MINUTE).to_numpy()
     deep, dive = track.samples["deep"].to_numpy(), track.samples["dive"].to_numpy()
     lost_so_far = track.slot - np.arange(len(minutes))  # the same throughout a stretch
-    dives = _ends_of_runs(minutes[deep], dive[deep], track.step)
-    stretches = _ends_of_runs(minutes, lost_so_far, track.step)
-    return Watch(*dives, *stretches)
-
-
-def _ends_of_runs(minutes: np.ndarray, labels: np.ndarray, step: pd.Timedelta) -> tuple:
-    """Each sample stands for half a step on either side of its time."""
-    first, last = run_ends(labels)
-    half_step = step / MINUTE / 2
-    return minutes[first] - half_step, minutes[last] + half_step
+    first, last = run_ends(dive[deep])
+    begins, ends = run_ends(lost_so_far)
+    half_step = track.step / MINUTE / 2  # each sample stands for this long on either side
+    early, late = minutes - half_step, minutes + half_step
+    return Watch(early[deep][first], late[deep][last], early[begins], late[ends])
 
 
 def watch_log(log: pd.DataFrame, exposure: pd.Timestamp, settings: Settings) -> Watch:
@@ -64,10 +59,8 @@ def sham_times(watch: Watch) -> np.ndarray:
 
 
 def measure_cycles(watch: Watch) -> pd.DataFrame:
-    """The cycle of each sham time: the deep dive under way or else the next, and its waits.
-
-    What a gap cuts short is measured up to the gap, and is a lower bound.
-    """
+    """The cycle of each sham time: the deep dive under way or else the next, and its waits."""
+    # What a gap cuts short is measured up to the gap, and is a lower bound.
     time = sham_times(watch)
     stretch = np.searchsorted(watch.seen_from, time, "right") - 1
     seen_until = watch.seen_until[stretch]
@@ -123,8 +116,35 @@ def _z(values: pd.Series, sham: pd.Series) -> tuple[pd.Series, float]:
     return (values - usual) / max(values[sham].std(), 1e-9), usual
 
 
+def rank_cycle(watch: Watch, exposure: pd.Timestamp, settings: Settings) -> tuple[float, str, dict]:
+    """The share of times that score as high, what was unseen if anything, and what was found."""
+    cycles = score_cycles(watch, exposure, settings)
+    cycle, score = describe_cycle(cycles), cycles["score"][0]
+    shams = cycles["score"][~cycles["own"]]
+    share = float(np.mean(cycles["score"] >= score - 1e-9))
+    whole = cycle["dive_seen"] and cycle["wait_seen"]
+    unseen = "" if whole else "a gap or the record's end cuts the dive cycle short"
+    shams.index = exposure + pd.to_timedelta(shams.index.to_numpy(int), unit="min")
+    found = dict(score=score, sham_scores=shams, finding=cycle_in_words(cycle), cycles=cycles)
+    return share, unseen, found
+
+
 def describe_cycle(cycles: pd.DataFrame) -> pd.Series:
     """The exposure's cycle beside the usual one, at which both of the score's z are 0."""
     own = cycles.loc[0].filter(regex="^(start|dive_|wait_|z_|usual_)")
     own["baseline_cycles"] = cycles["dive"][~cycles["own"]].nunique()
     return own.rename({"start": "start_min"}).rename("cycle")
+
+
+def cycle_in_words(cycle: pd.Series) -> str:
+    dive, wait = (
+        f"{'' if cycle[f'{part}_seen'] else 'at least '}{cycle[f'{part}_min']:.0f} min "
+        f"(usually {cycle[f'usual_{part}_min']:.0f})"
+        for part in ("dive", "wait")
+    )
+    if cycle["dive_min"] == 0:
+        return f"No deep dive was seen after the exposure: the wait for one was {wait}."
+    which = "The deep dive under way" if cycle["start_min"] <= 0 else "The next deep dive"
+    if cycle["wait_min"] == cycle["start_min"]:
+        return f"The wait for a deep dive was {wait}, and that dive lasted {dive}."
+    return f"{which} lasted {dive}, and the wait after it was {wait}."

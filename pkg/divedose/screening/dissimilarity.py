@@ -14,12 +14,7 @@ from divedose.screening.settings import as_window
 def dissimilarity(
     tables: Mapping[str, pd.DataFrame], window: WindowLike | None = None, tail: str = "left"
 ) -> pd.DataFrame:
-    """The mean squared difference between each two animals' tail probabilities.
-
-    `tables` holds each tag's `tail_probabilities`, and `window` picks one, such as "0-1h". `tail`
-    is "left", as in the paper's formula, or "smaller", as in its Figure 6, which ignores the
-    direction of a change. Returns tags by tags, over the rows testable in both animals.
-    """
+    """The mean squared difference between each two animals' tail probabilities."""
     if tail not in ("left", "smaller") or not tables:
         raise InputError("Give a dict of one table per tag, and tail='left' or 'smaller'.")
     rows = pd.concat([table.assign(tag=tag) for tag, table in tables.items()], ignore_index=True)

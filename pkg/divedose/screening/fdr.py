@@ -14,11 +14,7 @@ def two_sided(table: pd.DataFrame) -> pd.Series:
 
 @checked
 def benjamini_hochberg(table: pd.DataFrame, level: Probability = 0.05) -> pd.DataFrame:
-    """Add `p_two_sided`, `p_adjusted` and `discovery` to a table of tail probabilities.
-
-    Untestable rows do not count as looks. The false discovery rate would be at most `level`
-    for true p-values; tail probabilities are not, so `divedose.screen` gives the verdict.
-    """
+    """Add `p_two_sided`, `p_adjusted` and `discovery` to a table of tail probabilities."""
     p = two_sided(table).to_numpy()
     adjusted, tested = np.full(len(p), np.nan), ~np.isnan(p)
     adjusted[tested] = false_discovery_control(p[tested])

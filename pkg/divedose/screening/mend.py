@@ -1,16 +1,41 @@
 """Records as they really come: set aside what is not diving, and bridge a lost reading or two."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from divedose._door import UntestableError
 from divedose.screening.settings import HOUR, MINUTE, Settings
-from divedose.tags.record import sampling_step
+from divedose.screening.windows import check_within, regularise, segment
+from divedose.tags.record import as_record, sampling_step
 
 # In 43 real records, no reading repeats for over 3 hours (85 minutes at depth), and no whale
 # that still carried its tag stayed at the surface for 5 hours.
 STUCK_AT_SURFACE, STUCK_AT_DEPTH = 4 * HOUR, 2 * HOUR
 AFLOAT, AFLOAT_AT_AN_END = 6 * HOUR, 3 * HOUR
 LONGEST_BRIDGE = 15 * MINUTE  # too short to hide a deep dive
+
+
+def mend(depth: pd.Series, exposure: pd.Timestamp, settings: Settings) -> tuple:
+    """The record ready for `screen`, and the stretches of it that were set aside."""
+    record = as_record(depth)
+    check_within(exposure, record.index[0], record.index[-1])
+    before, after = record[:exposure], record[exposure : exposure + settings.span / 2]
+    steps = [sampling_step(part) for part in (before, after) if len(part) > 5]
+    step_changed = bool(steps) and max(steps) > 1.05 * min(steps)
+    if step_changed and settings.step is None:
+        settings = replace(settings, step=max(steps))
+    record, step = regularise(record, settings)
+    reasons = faults(record, step, settings)
+    if (reasons != "").all():
+        raise UntestableError(f"The record holds no diving: it looks like {reasons[0]}.")
+    track = segment(bridge(record[reasons == ""], step, settings), step, settings)
+    ratios = [step / own for own in steps if step_changed]
+    uneven = not np.allclose(ratios, np.round(ratios), atol=0.02)
+    first, last = run_ends(_runs(reasons))
+    runs = dict(start=record.index[first], end=record.index[last], reason=reasons[first])
+    return replace(track, uneven=uneven), pd.DataFrame(runs)[reasons[first] != ""]
 
 
 def faults(record: pd.Series, step: pd.Timedelta, settings: Settings) -> np.ndarray:
@@ -45,15 +70,8 @@ def _runs(values: np.ndarray) -> np.ndarray:
 
 
 def run_ends(runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first and last index of each numbered run."""
     _, first, length = np.unique(runs, return_index=True, return_counts=True)
     return first, first + length - 1
-
-
-def list_faults(times: pd.Index, reasons: np.ndarray) -> pd.DataFrame:
-    first, last = run_ends(_runs(reasons))
-    runs = pd.DataFrame({"start": times[first], "end": times[last], "reason": reasons[first]})
-    return runs[runs["reason"] != ""].reset_index(drop=True)
 
 
 def bridge(record: pd.Series, step: pd.Timedelta, settings: Settings) -> pd.Series:
@@ -71,8 +89,9 @@ def bridge(record: pd.Series, step: pd.Timedelta, settings: Settings) -> pd.Seri
     return pd.Series(np.interp(every_place, place, record), index, name="depth")
 
 
-def steps_around(record: pd.Series, exposure: pd.Timestamp, settings: Settings) -> list:
-    """The tag's step before the exposure, and the one after it if that is another."""
-    before, after = record[:exposure], record[exposure : exposure + settings.span / 2]
-    steps = [sampling_step(part) for part in (before, after) if len(part) > 5]
-    return steps if steps and max(steps) > 1.05 * min(steps) else steps[:1]
+def faults_in_words(set_aside: pd.DataFrame) -> str:
+    return " ".join(
+        f"Taken as a gap: what looks like {reason}, {'' if len(rows) == 1 else 'at times '}from "
+        f"{rows['start'].min():%Y-%m-%d %H:%M} to {rows['end'].max():%Y-%m-%d %H:%M} UTC."
+        for reason, rows in set_aside.groupby("reason", sort=False)
+    )

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
-from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -22,10 +21,7 @@ MOST_KERNEL_SHAMS = 250  # each costs a kernel estimate of every look
 
 @dataclass(frozen=True, eq=False)
 class GroupResult:
-    """A test's `p_value`, the `observed` value and the `sham_values` that it ranks, and a `table`.
-
-    `left_out` names any controls, dive logs and records whose windows cannot be tested.
-    """
+    """A `p_value`, the `observed` value and the `sham_values` that it ranks, and a `table`."""
 
     p_value: float
     observed: float
@@ -35,20 +31,12 @@ class GroupResult:
 
     def __repr__(self) -> str:
         left_out = f" Left out: {', '.join(map(str, self.left_out))}." if self.left_out else ""
-        return (
-            f"p = {self.p_value:.2g}: {self.observed:.3g} at the exposure, against a median of "
-            f"{np.median(self.sham_values):.3g} at sham times.{left_out}"
-        )
+        usual = f"against a median of {np.median(self.sham_values):.3g} at sham times"
+        return f"p = {self.p_value:.2g}: {self.observed:.3g} at the exposure, {usual}.{left_out}"
 
 
 def pooled_test(verdicts: Mapping[str, Verdict], seed: int = 0) -> GroupResult:
-    """Did the animals change in the same way, in any look? One p-value for a whole study.
-
-    Each look's `z` becomes a normal score by its rank among that animal's shams, and is summed
-    over animals. The largest sum is ranked among those of 9,999 sham studies (Westfall and Young's
-    max-T method), each with one sham time for the exposures that overlap. The result's `table` has
-    each look's pooled `z`, and its two-sided `p_look` (alone) and `p_adjusted` (for all the looks).
-    """
+    """Did the animals change in the same way, in any look? One p-value for a whole study."""
     trials, left_out = _trials(verdicts)
     rng = np.random.default_rng(seed)
     looks = pd.concat(shams.looks for trial in trials for shams in trial.values())
@@ -76,11 +64,7 @@ def pooled_test(verdicts: Mapping[str, Verdict], seed: int = 0) -> GroupResult:
 
 
 def companions_test(verdicts: Mapping[str, Verdict]) -> GroupResult:
-    """Were companions more alike after their exposure than they are at sham times?
-
-    The measure is the paper's `dissimilarity`, from the shams' references, averaged over pairs of
-    animals. A small `p_value` means unusually alike. The result's `table` has a row for each pair.
-    """
+    """Were companions more alike after their exposure than they are at sham times?"""
     (trial, *others), left_out = _trials(verdicts)
     if others or len(trial) < 2:
         raise InputError("Companions are two or more animals exposed at the same time.")
@@ -129,7 +113,7 @@ def _shared_columns(trial: dict[str, Shams], most: int = DRAWS) -> tuple[list, f
     if len(shared) < 2 or (len(shared) - 1) * spacing < FEWEST_SHAM_SPANS * span:
         fix = "Use the same windows and step, or leave out the shortest or most broken record"
         raise UntestableError(f"The baselines of {list(trial)} share too few sham times. {fix}.")
-    every = ceil((len(shared) - 1) / most)
+    every = int(np.ceil((len(shared) - 1) / most))
     shared = shared[::-every][::-1]  # counted back from the exposure, which stays last
     columns = [shams.offsets.get_indexer(shared) for shams in trial.values()]
     return columns, exposure_weight(span, every * spacing)

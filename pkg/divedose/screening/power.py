@@ -8,19 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
+from divedose import run_replicates, screen, simulate_two_state, simulate_whale
 from divedose._door import InputError, Record, Time, UntestableError, checked
-from divedose.runner import run_replicates
 from divedose.screening.settings import DEFAULTS, MINUTE, Settings, resolve
-from divedose.screening.verdict import LEVEL, screen
+from divedose.screening.verdict import LEVEL
 from divedose.screening.windows import regularise, segment
 from divedose.tags.logs import as_log
-from divedose.tags.simulate import (
-    LONGER_DIVE,
-    LONGER_WAIT,
-    Strength,
-    simulate_two_state,
-    simulate_whale,
-)
+from divedose.tags.simulate import LONGER_DIVE, LONGER_WAIT, Strength
 
 
 @checked
@@ -31,12 +25,7 @@ def splice_response(
     seed: int | None = None,
     settings: Settings | None = None,
 ) -> tuple[Record, pd.Timestamp]:
-    """Cut a baseline in its last 12 hours, and add a response; return the record and the onset.
-
-    `baseline` is depths or a dive log, with no exposure in it. A "prolonged" response is a deep
-    dive and a wait, lengthened as in `simulate_whale`. A "pause" is `strength` times six hours of
-    shallow dives. Both lengths of time scale with the windows of `settings`.
-    """
+    """Cut a baseline in its last 12 hours, and add a response; return the record and the onset."""
     splice = _splice_log if isinstance(baseline, pd.DataFrame) else _splice_depths
     settings = resolve(settings, {}, baseline)
     return splice(baseline, response == "pause", strength, settings, np.random.default_rng(seed))
@@ -108,7 +97,6 @@ def screen_outcome(depth: Record, exposure: Time, options: dict, bh: bool = Fals
 
 
 def screen_simulated(seed: int, baseline: Record | None = None, **cell: object) -> pd.DataFrame:
-    """Make one animal as a cell of `power_study` says, and return its `screen_outcome`."""
     options: dict = dict(cell)
     response = options.pop("response", "none" if baseline is None else "prolonged")
     strength = options.pop("strength", 1)
@@ -147,17 +135,7 @@ def flag_rates(outcomes: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 def power_study(
     cells: Sequence[dict], replicates: int = 100, baseline: Record | None = None, **options: object
 ) -> pd.DataFrame:
-    """Measure false alarms and power, on simulated animals or on a `baseline` of your own.
-
-    Each cell is a dict such as ``{"response": "prolonged", "strength": 0.5}``, with any options
-    of `screen`. Without a `baseline`, a cell may also give `days`, and `animal`: "whale" (see
-    `simulate_whale`) or "two_state", the paper's chain, which is screened by windows. With one,
-    `splice_response` adds the response. `options`, such as `seed`, go to `run_replicates`.
-
-    Returns a row for each cell: the records `tested` and `refused`; the share of those tested
-    that were `flagged`, with its standard error `se`; and for simulated animals `bh`, the share
-    in which the paper's procedure makes a discovery.
-    """
+    """Measure false alarms and power, on simulated animals or on a `baseline` of your own."""
     running: dict = options | {"baseline": baseline}
     outcomes = run_replicates(screen_simulated, cells, replicates, **running)
     rates = flag_rates(outcomes.assign(cell=np.arange(len(outcomes)) // replicates), ["cell"])

@@ -65,41 +65,7 @@ Stamp = Annotated[pd.Timestamp, PlainValidator(as_timestamp)]
 @checked
 @dataclass(frozen=True)
 class Settings:
-    """How to screen a record. The defaults suit Cuvier's beaked whales on 5-minute tags.
-
-    Parameters
-    ----------
-    windows
-        Post windows: "0-6h", "30-60min", or (start, end) in hours or as durations.
-    step
-        Resample to this step, such as "5min". By default the record keeps its own, but a fine
-        one is thinned to a sample a minute (or to 60 in the shortest window, if that is finer).
-    bins
-        Depth bin centres (m), or None to use the readings as they are.
-    surface_depth
-        Binned depths down to this (m) are at the surface. By default, the first bin.
-    surface_offset
-        What the sensor reads at the surface (m); subtracted from every reading.
-    deep_depth
-        A dive that passes this depth (m) is deep.
-    wiggle_ratio
-        An ascent ends a dive if it reaches this share of the shallower peak beside it.
-    conditional
-        Keep only baseline pairs whose pre window ends on the observed side of `deep_depth`.
-    timing_weights
-        "j", "1/j", a function of the positions j = 1..R, or None for no timing statistics.
-    features
-        Further statistics: name to function, from the table of `segment_dives` to one number
-        per sample, as in ``{"very_deep_time": lambda samples: samples.depth > 1500}``.
-    bandwidth
-        Multiplies the rule-of-thumb kernel bandwidths.
-    baseline_start, baseline_end, exclude
-        Limit the baseline, and leave (start, end) periods such as earlier exposures out of it.
-    record_end
-        Ignore readings after this time, for instance once the sensor drifts.
-    min_pairs, max_pairs
-        A window with fewer baseline pairs is untestable; more are thinned evenly.
-    """
+    """How to screen a record. The defaults suit Cuvier's beaked whales on 5-minute tags."""
 
     windows: Windows = _as_windows(["0-6h", "0-3h", "3-6h", *((h, h + 1) for h in range(6))])
     step: Step | None = None

@@ -43,15 +43,11 @@ class Shams:
 
     @cached_property
     def z(self) -> np.ndarray:
-        """How far each post value is from what its pre value predicts, in standard deviations.
-
-        The prediction is a straight line through the references: the times in the same state
-        whose span does not overlap this one.
-        """
+        """How far each post value is from what its pre value predicts, in standard deviations."""
         return self.residuals(self.pre, self.post)
 
     def residuals(self, pre: np.ndarray, post: np.ndarray) -> np.ndarray:
-        """`z` for pre and post values on another scale."""
+        """`z` about a line through the references: times in the same state, a span or more away."""
         pre, post = standardise(pre), standardise(post)
         z = np.empty_like(post)
         for state in np.unique(self.state):
@@ -80,11 +76,9 @@ class Shams:
 
 
 def exposure_weight(span: pd.Timedelta, spacing: pd.Timedelta) -> float:
-    """How many shams the exposure counts for: by default, the four in an hour.
-
-    A sham's neighbours score as it does, so one odd stretch of baseline fills several of the top
-    ranks. The exposure has no such neighbours, and counted once would reach the top too often.
-    """
+    """How many shams the exposure counts for: by default, the four in an hour."""
+    # A sham's neighbours score as it does, so one odd stretch of baseline fills several of the top
+    # ranks. The exposure has no such neighbours, and counted once would reach the top too often.
     return max(span / 12 / spacing, 1)
 
 
@@ -166,18 +160,14 @@ def _check_length(baseline: pd.Timedelta, sham_time: pd.Timedelta, span: pd.Time
     needed = FEWEST_BASELINE_SPANS * max(hours, 4)
     if had < needed or free < FEWEST_SHAM_SPANS * hours:
         raise UntestableError(
-            f"The baseline is too short for a true false-alarm rate. It has {had:.1f} hours of "
-            f"readings, and shams clear of gaps fit in {free:.1f} of them; these windows need "
-            f"{needed:.4g} and {FEWEST_SHAM_SPANS * hours:.4g}. "
-            "Use a longer baseline, or shorter windows."
+            f"The baseline is too short. It has {had:.1f} hours of readings, with room for shams "
+            f"in {free:.1f}; these windows need {needed:.4g} and {FEWEST_SHAM_SPANS * hours:.4g}."
         )
 
 
 def daily_share(sham_scores: pd.Series, score: float, exposure: pd.Timestamp) -> float:
-    """The share of earlier days on which a sham near the same clock time scored as high.
-
-    A p-value is raised to this, lest an animal's daily habit be taken for a response.
-    """
+    """The share of earlier days on which a sham near the same clock time scored as high."""
+    # A p-value is raised to this, lest an animal's daily habit be taken for a response.
     days = ((exposure - sham_scores.index) / DAY).to_numpy()
     near = np.abs(days - days.round()) <= SAME_CLOCK_TIME / DAY
     as_high = sham_scores.to_numpy() >= score - 1e-9

@@ -20,20 +20,7 @@ MAX_READINGS = 1_000_000  # the latest: 11 days at 1 Hz hold plenty of dives
 def suggest_settings(
     depth: Record, exposure: Time, settings: Settings | None = None, **changes: object
 ) -> Settings:
-    """Propose settings that stand to this animal as the defaults do to a beaked whale.
-
-    Only the baseline is used, so a response cannot shape the test that looks for it. The rules
-    are ours, not Hewitt et al.'s: check the result against a plot of the record.
-
-    - `surface_offset`: the 2nd percentile of depth, unless that is over 10 m.
-    - `bins`: 16 that widen with depth, down to the 99.9th percentile.
-    - `deep_depth`: the depth that best splits the dives into two groups; all that a dive log needs.
-    - `windows`: the paper's nine, with the length of a deep dive in place of the hour: a round
-      figure from 5 minutes to 2 hours that holds at least six samples.
-    - `step`: the longest round one that leaves ten samples in a deep dive.
-
-    Your own choices are kept: `changes`, and whatever differs from the default in `settings`.
-    """
+    """Propose settings that stand to this animal as the defaults do to a beaked whale."""
     settings, exposure = resolve(settings, changes, depth), as_exposure(exposure, depth)
     kept = settings.changed() | {name: vars(settings)[name] for name in changes}
     if isinstance(depth, pd.DataFrame):
@@ -71,10 +58,8 @@ def suggest_settings(
 
 
 def _deep_depth(dives: pd.DataFrame) -> float:
-    """Midway between the means of the two groups that differ most (Otsu's threshold).
-
-    A dive counts for as long as it lasts, so that many brief dips cannot outweigh the foraging.
-    """
+    """Midway between the means of the two groups that differ most (Otsu's threshold)."""
+    # A dive counts for as long as it lasts, so that many brief dips cannot outweigh the foraging.
     if len(dives) < MIN_DIVES:
         raise UntestableError(TOO_SHORT)
     time = dives.groupby("max_depth")["duration_min"].sum()

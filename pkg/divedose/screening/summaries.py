@@ -33,11 +33,9 @@ def statistic_names(settings: Settings) -> list[tuple[str, bool]]:
 
 
 def window_statistics(track: Track, windows: Sequence[Window], last: pd.Timestamp) -> dict:
-    """For each length of window, an array of every statistic by the sample that it starts at.
-
-    It stops with the windows of an exposure at `last`. Columns that cross a gap mean nothing.
-    """
-    stop = track.samples.index.searchsorted(last + max(w.end for w in windows) + 2 * track.step)
+    """For each length of window, every statistic by starting sample, for exposures to `last`."""
+    reach = track.count(max(window.end for window in windows)) + 1
+    stop = min(np.sum(track.samples.index < last) + reach, len(track.slot))
     features = {name: feature[:stop] for name, feature in _features(track).items()}
     names = statistic_names(track.settings)
     running = {name: np.append(0, np.cumsum(feature)) for name, feature in features.items()}
@@ -84,11 +82,7 @@ def summarise_window(
     settings: Settings | None = None,
     **changes: object,
 ) -> pd.Series:
-    """The statistics of one window, indexed by (statistic, timing).
-
-    The window begins at the time `start`; `length` is in hours, or a duration such as "90min".
-    Times are counted in samples, and depths and distances are in metres.
-    """
+    """The statistics of one window, indexed by (statistic, timing)."""
     track = prepare(depth, resolve(settings, changes, depth))
     start, window = as_utc(start, depth), as_window((0, length))
     times, size = track.samples.index, track.count(window.length)

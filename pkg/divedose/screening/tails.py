@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from divedose._door import InputError, Time, UntestableError, WindowLike, checked
@@ -23,7 +24,7 @@ GRID_POINTS = 500
 UNITS = {"time": " (samples)", "depth": " (m)", "distance": " (m)"}
 
 
-def bandwidths(values: np.ndarray) -> np.ndarray:
+def bandwidths(values: NDArray) -> NDArray:
     """The normal reference rule along the last axis; the SD alone where the IQR is 0."""
     ordered, n = np.sort(values, axis=-1), values.shape[-1]  # quicker than np.quantile
     below, share = np.divmod(np.array([0.25, 0.75]) * (n - 1), 1)
@@ -34,7 +35,7 @@ def bandwidths(values: np.ndarray) -> np.ndarray:
     return 1.06 * spread * n ** (-1 / 5)
 
 
-def _weights(pre: np.ndarray, x: float | np.ndarray, bandwidth: float) -> np.ndarray:
+def _weights(pre: NDArray, x: float | NDArray, bandwidth: float) -> NDArray:
     """Each baseline pair's say, by how near its pre window is to x."""
     squared = (pre - np.expand_dims(x, -1)) ** 2
     squared -= squared.min(axis=-1, keepdims=True)  # so that the weights cannot all round to 0
@@ -42,9 +43,7 @@ def _weights(pre: np.ndarray, x: float | np.ndarray, bandwidth: float) -> np.nda
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
-def exact_tails(
-    pre: np.ndarray, post: np.ndarray, x: np.ndarray, y: np.ndarray, bandwidth: float = 1
-) -> tuple[np.ndarray, np.ndarray]:
+def exact_tails(pre: NDArray, post: NDArray, x: NDArray, y: NDArray, bandwidth: float = 1) -> tuple:
     """Left and right tails of the kernel estimate of post given pre = x, in closed form."""
     weights = _weights(pre, x, bandwidth)
     z = (y[:, None] - post) / (bandwidth * bandwidths(post)[:, None])
@@ -55,9 +54,7 @@ def exact_tails(
     return np.minimum(left, 1), np.minimum(right, 1)
 
 
-def grid_tails(
-    pre: np.ndarray, post: np.ndarray, x: np.ndarray, y: np.ndarray, bandwidth: float = 1
-) -> tuple[np.ndarray, np.ndarray]:
+def grid_tails(pre: NDArray, post: NDArray, x: NDArray, y: NDArray, bandwidth: float = 1) -> tuple:
     """The published tails: shares of a 500-point grid that stops at the data's range."""
     left, right = np.empty((2, len(x)))
     for k in range(len(x)):
@@ -68,18 +65,18 @@ def grid_tails(
     return left, right
 
 
-def _grid(values: np.ndarray, observed: float) -> tuple[np.ndarray, int]:
+def _grid(values: NDArray, observed: float) -> tuple[NDArray, int]:
     grid = np.linspace(min(values.min(), observed), max(values.max(), observed), GRID_POINTS)
     return grid, int(np.abs(grid - observed).argmin())
 
 
-def _kernels(points: np.ndarray, centres: np.ndarray, h: float) -> np.ndarray:
+def _kernels(points: NDArray, centres: NDArray, h: float) -> NDArray:
     return np.exp(-0.5 * (np.subtract.outer(points, centres) / h) ** 2) / (h * np.sqrt(2 * np.pi))
 
 
 def conditional_density(
-    pre: np.ndarray, post: np.ndarray, x: float, y_grid: np.ndarray, bandwidth: float = 1
-) -> np.ndarray:
+    pre: NDArray, post: NDArray, x: float, y_grid: NDArray, bandwidth: float = 1
+) -> NDArray:
     """The density of one statistic's post value at each of `y_grid`, given that pre = x."""
     pre, post = np.asarray(pre), np.asarray(post)
     values, which = np.unique(post, return_inverse=True)  # counts take few distinct values
@@ -88,8 +85,8 @@ def conditional_density(
 
 
 def joint_density(
-    pre: np.ndarray, post: np.ndarray, x_grid: np.ndarray, y_grid: np.ndarray, bandwidth: float = 1
-) -> np.ndarray:
+    pre: NDArray, post: NDArray, x_grid: NDArray, y_grid: NDArray, bandwidth: float = 1
+) -> NDArray:
     """The density of one statistic's (pre, post) pairs, shape (len(y_grid), len(x_grid))."""
     pre, post = np.asarray(pre), np.asarray(post)
     across = _kernels(x_grid, pre, bandwidth * float(bandwidths(pre)))
@@ -119,7 +116,7 @@ def _pairs(track: Track, exposure: pd.Timestamp, chosen: Sequence[Window]) -> It
         yield window, anchors[:-1], pre, post, reason
 
 
-def varies(values: np.ndarray) -> np.ndarray:
+def varies(values: NDArray) -> NDArray:
     """Whether values differ by more than rounding error, along the last axis."""
     return np.ptp(values, axis=-1) > 1e-9 * np.abs(values[..., 0])
 
@@ -148,15 +145,7 @@ def tail_probabilities(
     tails: Literal["exact", "grid"] = "exact",
     **changes: object,
 ) -> pd.DataFrame:
-    """Compare each window after an exposure with the animal's baseline (Hewitt et al. 2022).
-
-    These are not p-values: use `divedose.screen` for a verdict with a known false-alarm rate.
-    The arguments are as there. `tails` is "exact", or "grid" for the published numbers.
-
-    Returns a row per `window`, `statistic` and `timing` (180 by default), with the baseline's
-    `n_pairs`, the observed `pre` and `post`, and the tails `p_left` and `p_right`.
-    An untestable row has no tails, and says why in `reason`.
-    """
+    """Compare each window after an exposure with the animal's baseline (Hewitt et al. 2022)."""
     track = windows.prepare(depth, resolve(settings, changes, depth))
     find_tails = exact_tails if tails == "exact" else grid_tails
     return tail_table(track, as_exposure(exposure, depth), find_tails)

@@ -10,8 +10,8 @@ import pandas as pd
 
 from divedose import plots
 from divedose._door import InputError, Names, Record, Time, UntestableError, checked
-from divedose.screening import cycles, scores, wording
-from divedose.screening.looks import Looks
+from divedose.screening import cycles, scores
+from divedose.screening.mend import faults_in_words, mend
 from divedose.screening.settings import DAY, MINUTE, Settings, resolve
 from divedose.screening.shams import Shams, daily_share
 from divedose.screening.windows import check_within, in_baseline
@@ -19,26 +19,19 @@ from divedose.tags.logs import as_log
 from divedose.tags.record import as_exposure
 
 LEVEL = 0.05
-SIGNS = {None: 0, "more": 1, "less": -1}
 WINDOW_SETTINGS = {"windows", "features", "conditional", "timing_weights", "bandwidth"}
 WINDOW_SETTINGS |= {"min_pairs", "max_pairs"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verdict:
-    """The result of `screen`. Print it for an account in words.
-
-    `p_value` is how often the undisturbed animal scored at least as high, under the `test` that
-    ran: it ranks the exposure's `score` among the `sham_scores`, which come from `baseline_days`
-    without gaps. `finding` says what stood out, and `set_aside` lists stretches that were taken
-    as gaps. The dive-cycle test adds `cycles`, each sham's dive and wait.
-    """
+    """The result of `screen`. Print it for an account in words."""
 
     test: str
     exposure: pd.Timestamp
     settings: Settings
     hypothesis: str
-    looks: Looks | None
+    looks: scores.Looks | None
     set_aside: pd.DataFrame
     p_value: float
     baseline_days: float
@@ -61,12 +54,7 @@ class Verdict:
 
     @property
     def table(self) -> pd.DataFrame | None:
-        """The rows of `tail_probabilities`, which describe single looks; None for a dive log.
-
-        They gain the paper's Benjamini-Hochberg mark `discovery`; `z`, the departure from the
-        expected value in standard deviations; its `direction` ("more" or "less"); and its tails
-        among the shams, `sham_left`, `sham_right` and the two-sided `p_sham`.
-        """
+        """The rows of `tail_probabilities`, which describe single looks; None for a dive log."""
         return self.looks.table if self.looks else None
 
     @property
@@ -75,8 +63,34 @@ class Verdict:
             return self.looks.shams if self.looks else None
         return None
 
+    def caveats(self) -> str:
+        """What the test had to do without, in words."""
+        notes = [faults_in_words(self.set_aside)]
+        if self.looks and self.test != "cycle":
+            for why, rows in self.looks.tails.query("reason != ''").groupby("reason", sort=False):
+                windows = ", ".join(rows["window"].unique())
+                notes.append(f"Not tested: {len(rows)} looks in {windows} ({why}).")
+        return " ".join(filter(None, notes))
+
     def __repr__(self) -> str:
-        return wording.verdict_in_words(self)
+        result = "Flagged" if self.flagged else "Not flagged"
+        what, test = "diving after", f"Window test ({self.test} score)"
+        calm = "not as hypothesised" if self.hypothesis else "within this animal's usual range"
+        if self.test == "cycle":
+            what, test, calm = "the dive cycle at", "Dive-cycle test", "not unusually long"
+        if self.habit:
+            calm = f"rare, but matched at this time of day on {self.habit:.0%} of earlier days"
+        lines = [
+            f"{result} (p = {self.p_value:.2g}): {what} {self.exposure:%Y-%m-%d %H:%M} UTC was "
+            f"{'unusual for this animal' if self.flagged else calm}.",
+            self.finding if self.flagged or self.test == "cycle" else "",
+            f"{test}, against {len(self.sham_scores):,} sham exposures in "
+            f"{self.baseline_days:.1f} days of baseline.",
+            f"Tested only for {self.hypothesis}." if self.hypothesis else "",
+            self.caveats(),
+            "" if self.flagged else "This does not show that the animal was unaffected.",
+        ]
+        return "\n".join(filter(None, lines))
 
     def plot(self, ax: "plots.style.Axes | None" = None) -> "plots.style.Axes":
         """Draw the exposure among the whale's own cycles, or else the looks among the shams."""
@@ -103,21 +117,14 @@ def screen(
 ) -> Verdict:
     """Test whether an animal's diving at an exposure was unusual for that animal.
 
-    `depth` is depths (m) on a DatetimeIndex, or a dive log. The time of the `exposure` is UTC
-    unless it carries a zone. `changes` are any fields of `Settings`.
-
-    The `score` "cycle" tests the deep dive at the exposure and the wait beside it. It is the
-    default with the beaked-whale settings, and the only test for a dive log. "residual" combines
-    the looks of Hewitt et al. (2022), and is the default once you name a hypothesis, or change the
-    windows, bins or `deep_depth`. "kde" and "mahalanobis" are for comparison with it.
-
-    Name a hypothesis before you look at the record, for a more powerful test of that alone:
-    ``statistics="deep_dive_time", windows="0-1h", direction="more"``.
-
-    Raises `UntestableError` if the baseline is too short, or too little was seen.
+    `depth` is a record or dive log, and `changes` are fields of `Settings`. The default `score` is
+    "cycle" for beaked whales, and "residual" once you name `statistics`, a `direction`, windows,
+    bins or a `deep_depth`. Raises `UntestableError` if too little was seen to give an answer.
     """
+    if direction and score == "mahalanobis":
+        raise InputError("The score 'mahalanobis' takes no direction.")
     settings, exposure = resolve(settings, changes, depth), as_exposure(exposure, depth)
-    hypothesis = wording.hypothesis_in_words(statistics, direction, settings)
+    hypothesis = _hypothesis(statistics, direction, settings)
     names_looks = bool(hypothesis or WINDOW_SETTINGS & {*settings.changed(), *changes})
     if isinstance(depth, pd.DataFrame):
         log, looks, test = as_log(depth), None, score or "cycle"
@@ -129,14 +136,15 @@ def screen(
     else:
         another_species = settings.changed().keys() & {"bins", "deep_depth"}
         test = score or ("residual" if names_looks or another_species else "cycle")
-        looks = Looks(depth, exposure, settings, statistics)
-        watch, set_aside = cycles.watch_depths(looks.track, exposure), looks.set_aside
-        times, step = looks.track.samples.index, looks.track.step
+        track, set_aside = mend(depth, exposure, settings)
+        looks = scores.Looks(track, exposure, statistics)
+        watch = cycles.watch_depths(track, exposure)
+        times, step = track.samples.index, track.step
     try:
         if test == "cycle" and not names_looks:
-            share, unseen, found = _rank_cycle(watch, exposure, settings)
+            share, unseen, found = cycles.rank_cycle(watch, exposure, settings)
         elif test != "cycle" and looks:
-            share, unseen, found = _rank_looks(looks, test, SIGNS[direction])
+            share, unseen, found = scores.rank_looks(looks, test, direction)
         else:
             raise InputError("Dive logs and the dive-cycle test have no windows or statistics.")
         daily = daily_share(found["sham_scores"], found["score"], exposure)
@@ -147,38 +155,15 @@ def screen(
             why = f"no sham scored as high, yet p = {p_value:.3f}"
             raise UntestableError(f"The baseline is too short: {why}.")
     except UntestableError as error:
-        raise UntestableError(f"{error} {wording.faults_in_words(set_aside)}".strip()) from None
+        raise UntestableError(f"{error} {faults_in_words(set_aside)}".strip()) from None
     found["baseline_days"] = np.sum(in_baseline(times, exposure, settings)) * step / DAY
     found["habit"] = daily if share <= LEVEL < daily else 0
     return Verdict(test, exposure, settings, hypothesis, looks, set_aside, p_value, **found)
 
 
-def _rank_cycle(watch: cycles.Watch, exposure: pd.Timestamp, settings: Settings) -> tuple:
-    """The share of shams as high, anything unseen that could hide a response, and the findings."""
-    table = cycles.score_cycles(watch, exposure, settings)
-    cycle, shams = cycles.describe_cycle(table), table["score"][~table["own"]]
-    shams.index = exposure + pd.to_timedelta(shams.index.to_numpy(int), unit="min")
-    whole = cycle["dive_seen"] and cycle["wait_seen"]
-    unseen = "" if whole else "a gap or the record's end cuts the dive cycle short"
-    found = dict(score=table["score"][0], sham_scores=shams, finding=wording.cycle_in_words(cycle))
-    share = np.mean(table["score"] >= table["score"][0] - 1e-9)  # of all times, own and sham
-    return float(share), unseen, found | {"cycles": table}
-
-
-def _rank_looks(looks: Looks, test: str, sign: int) -> tuple:
-    shams, finding = looks.shams, ""
-    if test == "mahalanobis" and sign:
-        raise InputError("The score 'mahalanobis' takes no direction.")
-    if test == "mahalanobis":
-        score = scores.mahalanobis_score(shams)
-    else:
-        z = scores.departures(shams, test, sign)
-        parts = scores.contributions(shams, z)
-        score = parts.sum(axis=0) ** 0.25
-        main = parts[:, -1].argmax()
-        finding = wording.look_in_words(shams.looks.iloc[main], z[main, -1])
-    missed = looks.tails[~looks.tails["window"].isin(shams.looks["window"])].groupby("reason")
-    unseen = "; ".join(f"{why} ({', '.join(rows['window'].unique())})" for why, rows in missed)
-    sham_scores = pd.Series(score[:-1], looks.exposure + shams.offsets[:-1], name="score")
-    found = dict(score=score[-1], sham_scores=sham_scores, finding=finding)
-    return float(shams.p_value(score)), unseen, found
+def _hypothesis(statistics: Names, direction: str | None, settings: Settings) -> str:
+    if statistics is None and direction is None:
+        return ""
+    names = "of any statistic" if statistics is None else ", ".join(np.ravel(statistics))
+    windows = ", ".join(window.label for window in settings.windows)
+    return f"{direction or 'more or less'} {names.replace('_', ' ')} than usual in {windows}"

@@ -27,9 +27,9 @@ class Track:
     settings: Settings
     slot: np.ndarray  # sampling steps since the first sample
     below: np.ndarray  # deeper than deep_depth: the state that pairs are conditioned on
+    uneven: bool = False  # the tag changed to a step that this one is no multiple of
 
     def count(self, duration: pd.Timedelta) -> int:
-        """The nearest whole number of samples in a duration."""
         return round(duration / self.step)
 
 
@@ -42,10 +42,8 @@ def regularise(depth: pd.Series, settings: Settings) -> tuple[pd.Series, pd.Time
     fine_enough = min(MINUTE, min(lengths) / 60)
     step = settings.step or own_step * max(1, fine_enough // own_step)
     if round(min(lengths) / step) < MIN_WINDOW_SAMPLES:
-        raise UntestableError(
-            f"With a sample every {step.total_seconds():g} s, the shortest window holds fewer "
-            f"than {MIN_WINDOW_SAMPLES}. Choose longer windows."
-        )
+        fault = f"A window has under {MIN_WINDOW_SAMPLES} samples, {step.total_seconds():g} s apart"
+        raise UntestableError(f"{fault}. Choose longer windows.")
     if step != own_step or np.diff(record.index.tz_convert(None)).min() <= step / 2:
         record = resample(record, step)
     if len(record) > MAX_SAMPLES or max(lengths) / step > MAX_WINDOW_SAMPLES:
@@ -77,15 +75,15 @@ def segment(record: pd.Series, step: pd.Timedelta, settings: Settings) -> Track:
 
 
 def prepare(depth: pd.Series, settings: Settings) -> Track:
+    """The record as the paper takes it: every gap stays open."""
     return segment(*regularise(depth, settings), settings)
 
 
 def check_within(exposure: pd.Timestamp, first: pd.Timestamp, last: pd.Timestamp) -> None:
     if not first < exposure <= last:
-        raise UntestableError(
-            f"The exposure is outside the record: it is at {exposure:%Y-%m-%d %H:%M} UTC, and the "
-            f"record runs from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}."
-        )
+        at, start, end = (f"{time:%Y-%m-%d %H:%M}" for time in (exposure, first, last))
+        where = f"it is at {at} UTC, and the record runs from {start} to {end}"
+        raise UntestableError(f"The exposure is outside the record: {where}.")
 
 
 def find_anchor(track: Track, exposure: pd.Timestamp) -> int | None:

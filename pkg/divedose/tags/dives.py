@@ -29,17 +29,7 @@ def segment_dives(
     wiggle_ratio: float = 0.6,
     step: pd.Timedelta | None = None,
 ) -> pd.DataFrame:
-    """Bin a record and assign each sample to a dive, as in Hewitt et al. (2022).
-
-    The arguments after `depth` are described under `divedose.Settings`.
-
-    Returns
-    -------
-    DataFrame
-        One row per sample: `depth` (binned, m), `change` since the sample before (m),
-        `surface`, `dive` (a number; -1 between dives), `deep` (its dive passes `deep_depth`)
-        and `slot` (sampling steps since the first sample, so it jumps at a gap).
-    """
+    """Bin a record and assign each sample to a dive, as in Hewitt et al. (2022)."""
     record = as_record(depth)
     z = record.to_numpy() if bins is None else snap_to_bins(record.to_numpy(), bins)
     if surface_depth is None:
@@ -86,11 +76,7 @@ def _between_dives(z: np.ndarray, surface: np.ndarray, wiggle_ratio: float) -> n
 
 
 def dive_table(samples: pd.DataFrame) -> pd.DataFrame:
-    """One row per dive in the result of `segment_dives`.
-
-    The columns are `start` and `end` (first and last sample), `duration_min`, `max_depth` (m),
-    `deep`, and `complete`, which is false where a gap or an end of the record cuts the dive.
-    """
+    """One row per dive in the result of `segment_dives`."""
     has_neighbours = (samples["slot"].shift(-1) - samples["slot"].shift(1)) == 2
     rows = samples.assign(time=samples.index, complete=has_neighbours)[samples["dive"] >= 0]
     dives = rows.groupby("dive").agg(

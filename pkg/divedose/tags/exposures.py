@@ -21,11 +21,7 @@ LEVELS = {"max_db": (40, 260), "max_sd_db": (0, 50)}
 
 @checked
 def read_exposures(path: Source, **options: Unpack[ReadOptions]) -> pd.DataFrame:
-    """Read a table with a row for each exposure of each animal. Options are as in `read_tags`.
-
-    Returns `tag` and `exposure_utc`, which has no zone unless the file or `timezone` gives one.
-    Then come any of `trial`, `duration_min`, `control`, `max_db` and `max_sd_db`, and the rest.
-    """
+    """Read a table with a row for each exposure of each animal. Options are as in `read_tags`."""
     known = [plain(options.get("tag_column") or "tag"), *time_patterns(options.get("time"))]
     table = read_table(path, [*known, *TAG_NAMES, TRIAL, DURATION], options.get("sheet"), True)
     exposures = _checked(table, options)

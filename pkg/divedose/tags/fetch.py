@@ -27,11 +27,7 @@ see https://github.com/atlanticbrs/zc_sim_source_resp. Cite doi:10.5281/zenodo.1
 def fetch_tags(
     folder: str | Path | None = None, *, into: str | Path | None = None, study: bool = False
 ) -> Path:
-    """Return a folder with the nine tags of Hewitt et al., or the `study`'s 55, and exposures.csv.
-
-    Files are downloaded once, or copied from `folder`, and verified. They are kept in `into`: by
-    default DIVEDOSE_TAGS in the environment, or else your cache, with "-study" added for the study.
-    """
+    """Return a folder with exposures.csv and Hewitt et al.'s nine tags, or the `study`'s 55."""
     usual = Path(os.environ.get("DIVEDOSE_TAGS") or pooch.os_cache("divedose"))
     home = Path(into or f"{usual}{'-study' * study}").expanduser()
     url, tags = (STUDY_URL, STUDY_TAGS) if study else (URL, TAGS)
@@ -40,17 +36,17 @@ def fetch_tags(
     if not is_new and (home / "ZcTag069-Series.csv").exists() != study:
         raise InputError(f"'{home}' holds another exposures.csv. Choose a new folder with into=...")
     for tag, file, sha256 in tags[["tag", "file", "sha256"]].to_numpy():
-        name = f"{tag}-{file.split('-')[-1]}"
+        kept = home / f"{tag}-{file.split('-')[-1]}"
         try:
             if folder is None:
-                pooch.retrieve(url + file, sha256, name, home)
-            elif not _is_intact(home / name, sha256):
-                candidates = Path(folder).expanduser().rglob(f"{tag}*.csv")
-                source = next((path for path in candidates if _is_intact(path, sha256)), None)
-                if source is None:
+                pooch.retrieve(url + file, sha256, kept.name, home)
+            elif not kept.is_file() or pooch.file_hash(kept) != sha256:
+                paths = Path(folder).expanduser().rglob(f"{tag}*.csv")
+                copies = {pooch.file_hash(path): path for path in paths}
+                if sha256 not in copies:
                     raise ValueError(f"'{folder}' holds no unchanged copy")
                 home.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(source, home / name)
+                shutil.copyfile(copies[sha256], kept)
         except (OSError, ValueError) as error:
             fix = f"Try again, or save the files from {url} in a folder and pass it to fetch_tags"
             raise InputError(f"Could not get {file}: {error}\n{fix}.") from None
@@ -60,7 +56,3 @@ def fetch_tags(
         (home / "README.txt").write_text(REQUEST)
         print(REQUEST, end="")
     return home
-
-
-def _is_intact(path: Path, sha256: object) -> bool:
-    return path.is_file() and pooch.file_hash(str(path)) == sha256

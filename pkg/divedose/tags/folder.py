@@ -16,7 +16,7 @@ from divedose._door import InputError, ReadOptions, Record, Source, checked
 from divedose._times import TIME_NAMES
 from divedose.tags.logs import as_log, logs_in
 from divedose.tags.read import is_log, read_tag_table, records_in
-from divedose.tags.record import as_record, in_zone_of, local_zone
+from divedose.tags.record import as_record, local_zone
 
 MAX_FILES = 5000
 TABLE = re.compile(r"(?i)(?!(.*/)?[.~]).*\.(csv|tsv|txt|xlsx?|zip|nc)")
@@ -45,11 +45,7 @@ Tags = SkipValidation[Source | Iterable[Source | TagFile] | Mapping[str, Record]
 
 @checked
 def read_folder(tags: Tags, **options: Unpack[ReadOptions]) -> list[TagFile]:
-    """Read every record and dive log in `tags`; a broken file is listed with its problem.
-
-    `tags` is a folder (with its subfolders), a zip archive, a file, a list of those, or a dict
-    from names to records. `options` are those of `read_tags`, such as `timezone`.
-    """
+    """Read every record and dive log in `tags`; a broken file is listed with its problem."""
     if isinstance(tags, Mapping):
         return [_checked(str(name), record) for name, record in tags.items()]
     is_list = isinstance(tags, Iterable) and not isinstance(tags, str) and not hasattr(tags, "read")
@@ -61,10 +57,11 @@ def read_folder(tags: Tags, **options: Unpack[ReadOptions]) -> list[TagFile]:
 
 
 def _checked(name: str, record: Record) -> TagFile:
+    zone = local_zone(record) or "UTC"
     try:
         if isinstance(record, pd.DataFrame):
-            return TagFile("", (name,), as_log(record, local_zone(record) or "UTC"))
-        return TagFile("", (name,), in_zone_of(record, as_record(record)))
+            return TagFile("", (name,), as_log(record, zone))
+        return TagFile("", (name,), as_record(record).tz_convert(zone))
     except InputError as error:
         return TagFile("", (name,), problem=str(error))
 
@@ -151,8 +148,6 @@ def find_tag(name: str, files: list[TagFile], animals: Iterable[str]) -> TagFile
     stems = {key.split("_")[0] for key in keys}
     renumbered = len({re.sub(r"\d", "0", stem) for stem in stems}) < len(stems)
     if renumbered or len(keys & set(map(name_key, animals))) > 1:
-        raise InputError(
-            f"{found.file or 'The record'} could be {' or '.join(sorted(keys))}. Check which "
-            "animal it is, and use one name for the file, inside it and for the exposures."
-        )
+        fix = "Check which, and use one name for the file, inside it and for the exposures"
+        raise InputError(f"{found.file or 'It'} could be {' or '.join(sorted(keys))}. {fix}.")
     return found

@@ -29,12 +29,7 @@ EARTH_RADIUS_KM = 6371.0
 
 @checked
 def read_locations(path: Source, **options: Unpack[ReadOptions]) -> pd.DataFrame:
-    """Read an Argos Locations file, a row for each fix. Options are as in `read_tags`.
-
-    Returns `tag`, `time` (UTC), `latitude`, `longitude`, `semi_major_m`, `semi_minor_m` and
-    `orientation_deg` (clockwise from north), with `type` and `quality` if the file has them.
-    `usable` is false for a fix with no whole ellipse, of class Z, or too far for a whale to swim.
-    """
+    """Read an Argos Locations file, a row for each fix. Options are as in `read_tags`."""
     known = [pattern for pattern, *_ in COLUMNS.values()] + time_patterns(options.get("time"))
     known += [GOOD, BAD, *TAG_NAMES, *LABELS.values()]
     table = read_table(path, known, options.get("sheet"))

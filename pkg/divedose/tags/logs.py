@@ -20,15 +20,11 @@ SEEN = ["seen_from", "seen_until"]
 
 @checked
 def read_dives(path: Source, tag: object = None, **options: Unpack[ReadOptions]) -> pd.DataFrame:
-    """Read one animal's dive log: a Wildlife Computers Behavior file, or a table of dives.
-
-    Returns a row for each dive: `start`, `end`, `duration_min` and `max_depth` (m). The tag was
-    watching without a break from `seen_from` to `seen_until`. Options are as in `read_tag`.
-    """
+    """Read one animal's dive log: a Wildlife Computers Behavior file, or a table of dives."""
     return one_animal(logs_in(read_tag_table(path, options), options), tag)
 
 
-def as_log(frame: pd.DataFrame, zone: str = "UTC") -> pd.DataFrame:
+def as_log(frame: pd.DataFrame, zone: object = "UTC") -> pd.DataFrame:
     """Check one animal's table of dives, and give it the columns of `read_dives`, in `zone`."""
     log, *others = logs_in(frame.reset_index(drop="start" in frame), {}).values()
     if others:

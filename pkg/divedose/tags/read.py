@@ -13,19 +13,13 @@ from divedose._times import END_NAME, time_cells, time_patterns, to_times
 
 @checked
 def read_tag(path: Source, *, tag: object = None, **options: Unpack[ReadOptions]) -> pd.Series:
-    """Read one animal's record, as `read_tags` does. `tag` picks it from a file of several."""
+    """Read one animal's depths (m) from a CSV, TSV or Excel file. `tag` picks one of several."""
     return one_animal(read_tags(path, **options), tag)
 
 
 @checked
 def read_tags(path: Source, **options: Unpack[ReadOptions]) -> dict[str, pd.Series]:
-    """Read each animal's depths (m) on an index of times, by name ("" if the file names none).
-
-    `path` is a CSV, TSV or Excel file. If it leaves something unclear, the error names the option
-    to give: `sheet`; the columns `time`, `depth` and `tag_column`; a `timezone` such as
-    "America/New_York"; the `date_order`, "dmy", "mdy" or "ymd"; `negative_down`; or which of
-    `duplicates` to keep, "first", "last" or "mean".
-    """
+    """Read each animal's depths (m) on an index of times, by name ("" if the file names none)."""
     table = read_tag_table(path, options)
     if is_log(table):
         raise InputError("This is a dive log, with a row for each dive. Use divedose.read_dives.")
@@ -74,7 +68,7 @@ def records_in(table: pd.DataFrame, options: ReadOptions) -> dict[str, pd.Series
         if not record.index.is_unique:
             by_time = record.groupby(level=0)
             clash = (by_time.transform("first") != record) & (duplicates is None)
-            fix = "Give duplicates='first', 'last' or 'mean', or for several animals tag_column=..."
+            fix = "Keep the first, last or mean with duplicates=..., or give a tag_column=..."
             refuse(clash, stamps.iloc[rows], f"has two different depths. {fix}")
             record = by_time.agg(duplicates or "first")
         records[str(name)] = record = record.sort_index()

@@ -1,7 +1,7 @@
 """A record is a Series of depths in metres on an index of times. Check and prepare one."""
 
 import re
-from datetime import date, timedelta
+from datetime import date, timedelta, tzinfo
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,7 @@ SURFACE_ERROR_M = 5  # how far above the sea a drifting sensor may read
 
 
 def as_record(depth: pd.Series) -> pd.Series:
-    """Return `depth` as floats on a sorted UTC index, without missing or repeated readings.
-
-    Times without a zone are taken as UTC. Two different depths at one time are refused.
-    """
+    """Return `depth` as floats on a sorted UTC index, without missing or repeated readings."""
     if not isinstance(depth, pd.Series) or not isinstance(depth.index, pd.DatetimeIndex):
         raise InputError("A record is a pandas Series of depths on a DatetimeIndex: see read_tag.")
     if not pd.api.types.is_numeric_dtype(depth := depth.infer_objects()):
@@ -89,11 +86,7 @@ def describe_record(depth: Record) -> pd.Series:
 
 @checked
 def resample(depth: pd.Series, step: Step | None = None) -> pd.Series:
-    """Put a record on a regular clock by keeping the reading nearest each tick.
-
-    Nothing is averaged or interpolated, so a tick in a gap gets no depth. `step` is a length
-    such as "5min", no shorter than the record's own; leave it out to remove jitter only.
-    """
+    """Put a record on a regular clock by keeping the reading nearest each tick."""
     record, own = as_record(depth), sampling_step(depth)
     if (wanted := step or own) < 0.98 * own:
         raise InputError(f"step must be at least the record's own, '{own.total_seconds():g}s'.")
@@ -109,12 +102,12 @@ def resample(depth: pd.Series, step: Step | None = None) -> pd.Series:
     near = near[np.argsort(distance[near], kind="stable")]  # nearest first
     kept, first = np.unique(ticks[near], return_index=True)
     clock = pd.to_datetime(kept, unit="us", utc=True).rename("time")
-    return in_zone_of(depth, record.iloc[near[first]].set_axis(clock))
+    return record.iloc[near[first]].set_axis(clock).tz_convert(local_zone(depth) or "UTC")
 
 
 def correct_surface(depth: pd.Series, offset: float | None = None) -> pd.Series:
     """Subtract `offset`, the sensor's reading at the surface (by default, the 2nd percentile)."""
-    record = in_zone_of(depth, as_record(depth))
+    record = as_record(depth).tz_convert(local_zone(depth) or "UTC")
     return record - (record.quantile(0.02) if offset is None else offset)
 
 
@@ -127,11 +120,11 @@ def as_utc(time: Time, beside: Record | None = None) -> pd.Timestamp:
     return stamp.tz_convert("UTC") if stamp.tz else stamp.tz_localize("UTC")
 
 
-def local_zone(record: Record | None) -> str:
-    """The zone of a record or dive log, or "" if that is UTC or there is none."""
+def local_zone(record: Record | None) -> tzinfo | None:
+    """The zone of a record or dive log, unless that is UTC."""
     times = getattr(record, "start" if isinstance(record, pd.DataFrame) else "index", None)
     zone = getattr(getattr(times, "dtype", None), "tz", None)
-    return "" if zone is None or zone.utcoffset(None) == timedelta(0) else str(zone)
+    return zone if zone and zone.utcoffset(None) != timedelta(0) else None
 
 
 def as_exposure(time: Time, beside: Record | None = None) -> pd.Timestamp:
@@ -140,8 +133,3 @@ def as_exposure(time: Time, beside: Record | None = None) -> pd.Timestamp:
     if isinstance(time, date | np.datetime64 | str) and not re.search(HAS_CLOCK, str(time).strip()):
         raise InputError(f"The exposure {time} has no time of day. Add one, such as 17:37:43.")
     return stamp
-
-
-def in_zone_of(given: pd.Series, record: pd.Series) -> pd.Series:
-    """Give a record back its local zone, so that a bare time beside it is still refused."""
-    return record.tz_convert(given.index.tz) if local_zone(given) else record

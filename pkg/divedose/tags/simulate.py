@@ -26,11 +26,7 @@ def simulate_whale(
     seed: int | None = None,
     **options: float,
 ) -> pd.Series:
-    """Simulate the binned, 5-minute satellite tag record of a Cuvier's beaked whale.
-
-    The `response` to the `exposure` is None, "prolonged", "deep_dive", "pause" or "shift".
-    `options` are those of `simulate_group`.
-    """
+    """Simulate the binned, 5-minute satellite tag record of a Cuvier's beaked whale."""
     return simulate_group(1, days, exposure, response, start, seed, **options)[0]
 
 
@@ -47,17 +43,7 @@ def simulate_group(
     strength: Strength = 1,
     lost: Annotated[float, Field(ge=0, lt=1)] = 0.03,
 ) -> list[pd.Series]:
-    """Simulate `size` companions that dive, and respond, together.
-
-    Deep dives alternate with runs of shallow ones, at a pace that differs between groups and
-    drifts over days. It is tuned to the baselines of Hewitt et al.'s (2022) nine whales. A share
-    of the four-hour satellite messages is `lost`, but none within six hours of the `exposure`.
-
-    The `response` "prolonged" is what real beaked whales do: each unit of `strength` adds half a
-    usual dive and two usual waits. "deep_dive" is a long dive alone; "pause" is no new deep dive
-    for `response_hours`; and "shift" is none for half that time, then several close together.
-    One `seed` gives the same dives up to the exposure, whatever the response.
-    """
+    """Simulate `size` companions that dive, and respond, together."""
     if response and exposure is None:
         raise InputError("A response needs an exposure.")
     start, minutes = as_utc(start), np.arange(0, days * DAY, STEP)
@@ -127,11 +113,7 @@ def _clock(start: pd.Timestamp, samples: int) -> pd.DatetimeIndex:
 
 @checked
 def simulate_two_state(days: Days = 7, responds: bool = False, seed: int | None = None) -> tuple:
-    """Simulate Hewitt et al.'s (2022) chain of shallow and deep states; return it and its exposure.
-
-    `days` of baseline are followed by six hours in which an animal that responds stays shallow.
-    Depths are N(100, 100) m when shallow and N(1000, 100) m when deep, floored at 0.
-    """
+    """Simulate Hewitt et al.'s chain of shallow and deep states; return it and its exposure."""
     rng, baseline = np.random.default_rng(seed), round(days * DAY / STEP)
     to_deep, to_shallow = 0.1, 0.25
     states = [rng.random() < to_deep / (to_deep + to_shallow)]

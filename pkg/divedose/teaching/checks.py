@@ -11,11 +11,7 @@ AS_PERCENTAGE = "Nearly. That is 100 times the answer: if it is a percentage, gi
 
 @dataclass(frozen=True, repr=False)
 class Check:
-    """Call it with an answer, and it prints whether the answer is right.
-
-    An integer must equal `expected`; a float may be within tolerance, or rounded to two figures.
-    `mistakes` maps a hint to the wrong answer that deserves it; other wrong answers get `hint`.
-    """
+    """Call it with an answer, and it prints whether the answer is right."""
 
     expected: ArrayLike
     hint: str

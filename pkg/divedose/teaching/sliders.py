@@ -13,11 +13,7 @@ with needs_extra("widgets"):
 
 
 class Slider(widgets.VBox):
-    """Show the figure that `draw` makes for each of a few `values`, beginning at `start`.
-
-    All are drawn at once, so the slider answers instantly and later cells cannot change them.
-    `label` says what it sets, with the unit; `alt` describes the figure to those who cannot see it.
-    """
+    """Show the figure that `draw` makes for each of a few `values`, beginning at `start`."""
 
     def __init__(
         self,
