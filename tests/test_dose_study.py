@@ -190,3 +190,10 @@ def test_intervals_from_flags_cover_the_truth():
     rows = stored.query("truth_from == 'prior' and quantity in ('mu', 'err')")
     assert len(rows) == 2 and (rows["fits"] >= 300).all()
     assert rows["coverage"].between(0.92, 0.98).all()
+
+
+def test_an_effect_that_the_tested_whales_cannot_show_is_left_out():
+    design = dict(whales=2, satellite_share=1, power=0.8, untestable=0.5)
+    tables = (simulate_exposures(**design, seed=seed) for seed in range(20))
+    seed = next(k for k, table in enumerate(tables) if list(table["band"]) == [-1, 1, 1, 1])
+    assert list(assess(seed, **design)["quantity"]) == ["mu", "phi", "sigma", "alpha", "err"]

@@ -180,3 +180,8 @@ def test_a_mixed_table_can_show_whether_a_blank_row_was_tested(row, fitted):
 def test_a_mixed_table_that_does_not_show_it_is_refused(row):
     with pytest.raises(InputError, match="Row 4.*Was it tested.*responded"):
         split(MIXED + row)
+
+
+def test_f_and_n_may_be_categories():
+    text = "whale,response_db,sd_db,state\nA,120,2,F\nB,130,2,N\nC,140,2,T"
+    assert split(text, ["state"])[0]["state"].tolist() == ["F", "N", "T"]

@@ -1,9 +1,11 @@
 """The documented names: each is at the front door, and the released ones are where they were."""
 
+import inspect
 import pkgutil
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import divedose
@@ -41,3 +43,26 @@ def test_the_example_in_the_readme_of_the_first_release_runs():
     table = divedose.simulate_exposures(whales=20, seed=1)
     fit = divedose.fit_dose_response(table, covariates=["exposed_before", "band"], seed=1)
     assert fit.err()["mean"] == pytest.approx(69, abs=1)
+
+
+def test_the_package_is_at_most_6000_lines():
+    modules = ROOT.glob("pkg/divedose/**/*.py")
+    assert sum(len(module.read_text("utf-8").splitlines()) for module in modules) <= 6000
+
+
+@pytest.mark.parametrize("name", ["Settings", "Priors", "Truth", "Propagation", "screen_many"])
+def test_the_api_page_describes_each_argument(name):
+    page = (ROOT / "chapters" / "reference" / "api.md").read_text("utf-8")
+    entry = re.search(rf"(?s):: divedose\.{name}\n(.*?)\n(\.\. |```)", page)[1]
+    arguments = inspect.signature(getattr(divedose, name)).parameters.keys() - {"progress"}
+    assert {word for word in arguments if f"`{word}`" not in entry} == set()
+
+
+def test_the_door_converts_numpy_and_names_what_it_refuses():
+    table = divedose.simulate_exposures(np.int64(3), np.float32(2.5), seed=np.int64(1))
+    assert table.equals(divedose.simulate_exposures(3, 2.5, seed=1))
+    assert divedose.Settings(bins=np.array([50, 10, 50])).bins == (10, 50)
+    with pytest.raises(divedose.InputError, match="^sd_db must be greater .* 0, not -1"):
+        divedose.simulate_exposures(3, -1)
+    with pytest.raises(divedose.InputError, match="time_zone"):
+        divedose.read_tag("any.csv", time_zone="Europe/Oslo")

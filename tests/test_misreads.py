@@ -168,3 +168,21 @@ def test_every_hour_of_the_day_comes_back(spelling, seed):
     times = pd.to_datetime(1_717_200_000 + seconds, unit="s", utc=True)
     found = read("time;depth\n" + "\n".join(times.strftime(spelling) + ";1"))
     assert found.index.tolist() == sorted(times)
+
+
+def test_three_decimals_in_a_position_are_not_thousands():
+    rows = "\n2024-06-01 00:00,35.512,-75,900,80,90\n2024-06-01 09:00,36,-75,900,80,90"
+    fixes = read(f"time,lat,lon,smaj,smin,eor{rows}", read_locations)
+    assert fixes["latitude"].tolist() == [35.512, 36]
+
+
+def test_a_range_of_times_in_a_log_is_not_an_offset():
+    with pytest.raises(InputError, match="range of times"):
+        read("start,duration_min,max_depth\n2024-06-01 10:00-10:40,40,900", read_dives)
+
+
+def test_shallow_negative_dives_among_surface_readings_are_asked_about():
+    text = "time,depth\n2024-06-01 00:00,0.2\n2024-06-01 00:05,-30\n2024-06-01 00:10,0.1"
+    with pytest.raises(InputError, match="negative_down="):
+        read(text)
+    assert read(text, negative_down=True).max() == 30

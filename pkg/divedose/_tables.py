@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 from bs4 import UnicodeDammit
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook
 
 from divedose._columns import plain
 from divedose._door import InputError, Source
@@ -74,17 +74,18 @@ def _read_sheets(source: Source) -> dict[str, bytes]:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         try:
             book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-            sheets = {name: _as_text(book.get_sheet_by_name(name)) for name in book.sheet_names}
+            sheets = {name: _as_text(book, name) for name in book.sheet_names}
         except CalamineError:
             raise InputError("The file is a zip or a damaged workbook. Save it as CSV.") from None
     else:
         sheets = {"": UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""}
-        if "\0" in sheets[""]:
+        if sheets[""][:5000].count("\0") > 3:
             raise InputError("The file is damaged, or not text or a workbook. Save it as CSV.")
     return {name: unicodedata.normalize("NFC", text).encode() for name, text in sheets.items()}
 
 
-def _as_text(sheet: CalamineSheet) -> str:
+def _as_text(book: CalamineWorkbook, name: str) -> str:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     rows: Iterable = sheet.iter_rows(preserve_errors=True) if sheet.height else []
     csv.writer(text := io.StringIO()).writerows(map(_cell_as_text, row) for row in rows)
     return text.getvalue()
