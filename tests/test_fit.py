@@ -304,3 +304,26 @@ def test_the_curve_of_many_draws_needs_little_memory(fit):
     tracemalloc.stop()
     assert peak < 8 * len(many.draws) * len(curve)  # less than one copy of all the curves
     np.testing.assert_allclose(curve, fit.curve(), atol=0.002)
+
+
+def repeated_readings(sigma):
+    rng = np.random.default_rng(0)
+    levels = np.repeat(rng.normal(130, 5, 12), 3) + rng.normal(0, sigma, 36)
+    return pd.DataFrame({"whale": np.repeat(range(12), 3), "response_db": levels, "sd_db": 0.1})
+
+
+def test_a_precise_reading_just_above_a_rounded_max_db_does_not_inflate_sigma():
+    table = repeated_readings(2)
+    rounded = fit_dose_response(table.assign(max_db=table["response_db"].round()), seed=1)
+    within = table.groupby("whale")["response_db"].var().mean() ** 0.5
+    assert rounded.draws["sigma"].mean() == pytest.approx(within, abs=0.25)
+
+
+def test_priors_that_rule_out_the_data_are_refused():
+    with pytest.raises(ConvergenceError, match="Widen"):
+        fit_dose_response(simulate_exposures(8, 0.5, seed=1), priors=Priors(max_sigma=1), seed=1)
+
+
+def test_a_fit_keeps_the_tables_own_column_names():
+    fit = fit_dose_response(TABLE.assign(Site="north"), {"band": 1}.keys(), seed=1)
+    assert (fit.table["Site"] == "north").all() and "band" in fit.draws

@@ -61,6 +61,10 @@ def test_the_api_page_describes_each_argument(name):
 def test_the_door_converts_numpy_and_names_what_it_refuses():
     table = divedose.simulate_exposures(np.int64(3), np.float32(2.5), seed=np.int64(1))
     assert table.equals(divedose.simulate_exposures(3, 2.5, seed=1))
+    large = np.int64(2**62 + 1)  # a float cannot hold it
+    assert divedose.simulate_whale(1, seed=large).equals(
+        divedose.simulate_whale(1, seed=int(large))
+    )
     assert divedose.Settings(bins=np.array([50, 10, 50])).bins == (10, 50)
     with pytest.raises(divedose.InputError, match="^sd_db must be greater .* 0, not -1"):
         divedose.simulate_exposures(3, -1)

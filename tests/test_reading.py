@@ -75,6 +75,8 @@ SAME = {
     "decimal commas": write(header="Time;Depth", separator=";").replace(".", ","),
     "thousands": CLEAN.replace("1011.0", '"1,011.0"'),
     "title": ("Tiefe über Zeit\nTag,Zc1\n\n" + CLEAN).replace("\n", "\r\n").encode("cp1252"),
+    "padded by a logger": CLEAN + "\0" * 500,
+    "three-digit exponents": CLEAN.replace("51.5", "5.15e+001"),
     "old Mac": CLEAN.replace("\n", "\r"),
     "empty rows": CLEAN.replace("\n", "\n\n,\n") + "2019-06-02 00:00,NA\nEnd of file\n",
     "quoted notes": write('%F %T, "a, ""b""\nc"', "time,note,depth"),

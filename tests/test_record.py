@@ -51,6 +51,11 @@ def test_order_zone_repeats_and_missing_values_change_nothing():
     pd.testing.assert_series_equal(as_record(messy.sample(frac=1, random_state=1)), clean)
 
 
+def test_depths_may_be_objects():
+    clean = record(np.arange(50) * 300)
+    pd.testing.assert_series_equal(as_record(clean.astype(object).replace(0, pd.NA)), clean[1:])
+
+
 def test_what_is_not_a_record_is_refused():
     clean = record(np.arange(50) * 300)
     for bad, cause in [

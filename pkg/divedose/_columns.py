@@ -12,7 +12,7 @@ from divedose._door import InputError, ReadOptions
 MAX_TAGS = 1000
 DEPTH_LIMITS = (-50, 4000)
 YES, NO = ["yes", "y", "true"], ["no", "n", "false"]
-NUMBER = r"[-+]?((\d+|[1-9]\d?\d?(\{group}\d\d\d)+)(\{mark}\d*)?|\{mark}\d+)([eE][-+]?\d\d?)?"
+NUMBER = r"[-+]?((\d+|[1-9]\d?\d?(\{group}\d\d\d)+)(\{mark}\d*)?|\{mark}\d+)([eE][-+]?0?\d\d?)?"
 SPACED_THOUSANDS = "['’ \u00a0\u202f]([0-9]{3})"
 CLEAR_NUMBER = r"-?\d+(\{mark}(\d\d?|\d{{4,}}))"  # its mark cannot be that of thousands
 SUMMARY = r"(?i)(.* )?((sub)?totals?|means?|averages?|avg|median|sum|overall|st\.? ?d?ev)(\W.*)?"
@@ -69,7 +69,7 @@ def need_column(table: pd.DataFrame, patterns: list, what: str, argument: str = 
 
 def to_numbers(cells: pd.Series, table: pd.DataFrame | None = None) -> pd.Series:
     """Read text as floats. Other cells, or the `table`, must show whether 1,250 has decimals."""
-    if pd.api.types.is_numeric_dtype(cells):
+    if pd.api.types.is_numeric_dtype(cells := cells.infer_objects()):
         refuse(cells.isin([np.inf, -np.inf]), cells, "is not a finite number")
         return cells.astype(float)
     text = cells.astype("str")

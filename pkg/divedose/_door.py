@@ -19,6 +19,7 @@ WindowLike = SkipValidation[str | tuple[float | Duration, float | Duration]]  # 
 Source = SkipValidation[str | Path | IO[bytes] | IO[str]]
 Record = SkipValidation[pd.Series | pd.DataFrame]  # depths on an index of times, or a dive log
 Names = SkipValidation[str | Sequence[str] | None]
+Seed = SkipValidation[int | None]
 Step = Annotated[pd.Timedelta, PlainValidator(pd.Timedelta), Field(ge=timedelta(milliseconds=1))]
 Positive = Annotated[float | int, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]

@@ -3,10 +3,10 @@
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 import pyarrow as pa
@@ -18,7 +18,8 @@ from divedose._columns import plain
 from divedose._door import InputError, Source
 
 MAX_BYTES, MAX_ROWS, MAX_TITLE_ROWS = 2_000_000_000, 20_000_000, 100
-BLANKS = ["", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "-", "–", "—"]
+BLANKS = ["", "NA", "na", "N/A", "n/a", "#N/A", "NULL", "null", "-", "–", "—"]
+BLANKS += ["NaN", "Nan", "nan", "-nan", "NAN"]
 # A title that says how to read the rows becomes a column.
 TITLES = {
     "title_zone": r"(?i:local time|time\W+local|(utc|gmt|zone)[a-z :=,;\t]*[-+] ?0*[1-9])"
@@ -79,9 +80,9 @@ def _read_sheets(source: Source) -> dict[str, bytes]:
             raise InputError("The file is a zip or a damaged workbook. Save it as CSV.") from None
     else:
         sheets = {"": UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""}
-        if sheets[""][:5000].count("\0") > 3:
+        if sheets[""].rstrip("\0")[:5000].count("\0") > 3:
             raise InputError("The file is damaged, or not text or a workbook. Save it as CSV.")
-    return {name: unicodedata.normalize("NFC", text).encode() for name, text in sheets.items()}
+    return {name: normalize("NFC", text.rstrip("\0")).encode() for name, text in sheets.items()}
 
 
 def _as_text(book: CalamineWorkbook, name: str) -> str:

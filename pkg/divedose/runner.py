@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
-from divedose._door import Count, InputError, checked
+from divedose._door import Count, InputError, Seed, checked
 from divedose._storage import fingerprint, make_home
 
 MAX_RUNS = 1_000_000
@@ -23,12 +23,12 @@ def run_replicates(
     task: Callable[..., pd.DataFrame],
     cells: Sequence[dict],
     replicates: Count,
-    seed: int = 0,
+    seed: Seed = 0,
     folder: str | Path | None = None,
-    n_jobs: int = -1,
+    n_jobs: int | None = -1,
     progress: bool = True,
     paired: bool = False,
-    label: str = "",
+    label: str | int = "",
     **fixed: object,
 ) -> pd.DataFrame:
     """Call ``task(**cell, **fixed, seed=...)`` `replicates` times a cell, and stack the results."""
@@ -36,7 +36,8 @@ def run_replicates(
         raise InputError(f"Cells times replicates must be from 1 to {MAX_RUNS:,}.")
     runs = [(index, replicate) for index in range(len(cells)) for replicate in range(replicates)]
     keys = [{k: v for k, v in cell.items() if np.isscalar(v) and not paired} for cell in cells]
-    settings = dict(task=partial(task, **fixed), seed=seed, paired=paired, label=label)
+    whole_task = partial(task, **fixed) if fixed else task
+    settings = dict(task=whole_task, seed=seed, paired=paired, label=label)
     homes = [make_home(folder, cell=cell, **settings) for cell in cells] if folder else []
 
     done = {}

@@ -5,8 +5,6 @@ tabulated over both, once. A whale's likelihood is then a product of slices of t
 summed over a grid of values for the whale's mean.
 """
 
-from functools import cache, partial
-
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
@@ -61,16 +59,18 @@ class Likelihood:
     def _tabulate(self, margin: int) -> np.ndarray:
         """Log likelihoods (sigmas, points, exposures), for `margin` points past each bound too."""
         expected = self._means[0] + self.step * np.arange(-margin, len(self._means) + margin)
-        cells = 2 ** np.log2(16 * np.ptp(self._bounds) / self._sigmas).round().astype(int).clip(9)
+        counts = 2 ** np.log2(16 * np.ptp(self._bounds) / self._sigmas).clip(9, 14).astype(int)
         shape = len(self._sigmas), len(expected), len(self._pattern)
-        if max(np.prod(shape), 2 * cells[0] * max(shape)) > MAX_TABLE_SIZE:
+        if max(np.prod(shape), 4 * counts[0] * shape[2], len(self._means) ** 2) > MAX_TABLE_SIZE:
             fix = "Check for repeated rows and for sd_db far below a tag's real error"
             raise ConvergenceError(f"This table needs too fine a grid, {self.step:.2g} dB. {fix}.")
+        finest = evidence_chances(self._evidence, self._bounds, counts[0])
         tables = np.empty(shape, "f4")
-        given_threshold = cache(partial(evidence_chances, self._evidence, self._bounds))
-        for table, sigma, count in zip(tables, self._sigmas, cells, strict=True):
-            chance = cell_chances(expected, sigma, self._bounds, count) @ given_threshold(count).T
-            table[:] = np.log(chance + 1e-300)
+        for table, sigma, count in zip(tables, self._sigmas, counts, strict=True):
+            given_threshold = finest.T.reshape(count, -1, shape[2]).mean(axis=1)
+            for some in np.array_split(np.arange(shape[1]), 1 + shape[1] * count // BLOCK_SIZE):
+                chance = cell_chances(expected[some], sigma, self._bounds, count) @ given_threshold
+                table[some] = np.log(chance + 1e-300)
         return tables
 
     def __call__(self, parameters: np.ndarray) -> np.ndarray:

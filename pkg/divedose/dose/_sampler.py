@@ -25,6 +25,7 @@ WARM_UP = 3  # steps; the walkers start from an importance sample of the posteri
 MAX_R_HAT = 1.05
 MAX_INTERVAL_ERROR = 0.08  # posterior SDs; a long tail needs more draws than its mean does
 MAX_GRID_ERROR = 0.01  # in the log likelihood, averaged over the posterior
+LEAST_LOG_CHANCE = -500  # not far below this, a row's chance rounds to 0
 EFFORTS = [1, 2, 4, 8]  # a run that mixes slowly is dropped, for one with a more detailed proposal
 
 
@@ -36,11 +37,13 @@ def draw_posterior(
     def log_posterior(scores: np.ndarray) -> np.ndarray:  # in these, the prior has no walls
         return likelihood(design.from_normal(scores)).sum(axis=1) - 0.5 * (scores**2).sum(axis=1)
 
-    size = len(design.parameters)
+    size, most_rows = len(design.parameters), table["whale"].value_counts().max()
     proposal = Mixture(np.ones(1), np.zeros((1, size)), np.eye(size)[None])
     for halvings in count():
         likelihood = Likelihood(table, design, halvings)
         proposal, start = adapt(log_posterior, proposal, rng)
+        if likelihood(design.from_normal(start[:1])).min() < LEAST_LOG_CHANCE - 5 * most_rows:
+            raise ConvergenceError("These Priors all but rule out a whale's rows. Widen them.")
         if likelihood.grid_error(design.from_normal(start)) < MAX_GRID_ERROR:
             break
     bar = tqdm(total=effective_draws, desc="Effective draws", delay=2, disable=not progress)

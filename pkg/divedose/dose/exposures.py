@@ -65,7 +65,8 @@ def check_dose_table(
         raise InputError(f"No row can be fitted: {', '.join(np.unique(reason))}.")
     rows, left_out = rows[reason == ""], table.assign(reason=reason)[reason != ""]
     _check_rows(rows, bounds)
-    rows = rows.rename(columns={plain(name): name for name in covariates})
+    spellings = {plain(name): name for name in [*table, *covariates] if plain(name) not in RESERVED}
+    rows = rows.rename(columns=spellings)
     return rows.assign(**{name: _covariate(rows[name]) for name in covariates}), left_out
 
 

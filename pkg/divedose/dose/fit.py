@@ -8,7 +8,7 @@ import pandas as pd
 from arviz_stats.base import array_stats
 from numpy.typing import ArrayLike, NDArray
 
-from divedose._door import Count, InputError, Names, Power, Probability, Share, checked, needs_extra
+from divedose._door import Count, InputError, Names, Power, Probability, Seed, checked, needs_extra
 from divedose.dose._interpolated import Likelihood
 from divedose.dose._sampler import draw_posterior
 from divedose.dose.exposures import check_dose_table, refuse_impossible, with_screen_rates
@@ -81,14 +81,14 @@ class DoseResponseFit:
         prior = effective_response_range(mean, sd, propagation, self.priors.bounds)
         return pd.Series(describe(self.err_draws(at, propagation), prior, prob), name="err_km")
 
-    def predictive(self, replicates: int = 200, seed: int | None = None) -> pd.DataFrame:
+    def predictive(self, replicates: int = 200, seed: Seed = None) -> pd.DataFrame:
         """Tables that the fitted model could have given, for new whales in the same exposures."""
         rng = np.random.default_rng(seed)
         replicates = min(replicates, 1_000_000 // len(self.table))
         draws = self.draws.iloc[rng.choice(len(self.draws), replicates)]
         return replicate_tables(self.table, draws, self.design, rng)
 
-    def check(self, replicates: int = 1000, seed: int | None = None) -> pd.DataFrame:
+    def check(self, replicates: int = 1000, seed: Seed = None) -> pd.DataFrame:
         """Posterior predictive checks: statistics of the table beside those of its replicates."""
         tables = self.predictive(replicates, seed)
         observed, replicated = observed_and_replicated(self.table, tables)
@@ -146,9 +146,9 @@ def fit_dose_response(
     *,
     priors: Priors | None = None,
     power: Power = None,
-    false_alarm: Share | None = None,
+    false_alarm: float | None = None,
     effective_draws: Count = 2000,
-    seed: int | None = None,
+    seed: Seed = None,
     progress: bool = True,
 ) -> DoseResponseFit:
     """Fit the hierarchical threshold model of Bouchet et al. (2021) with emcee.
@@ -156,8 +156,8 @@ def fit_dose_response(
     `table` is as for `read_dose_table`, and `covariates` names columns that shift the threshold.
     Rows with `flagged` need the screen's `false_alarm` rate and its `power`, or a range for that.
     """
-    covariates = [] if covariates is None else np.ravel(covariates).tolist()
-    priors = priors or Priors()
+    priors, named = priors or Priors(), () if covariates is None else covariates
+    covariates = [named] if isinstance(named, str) else list(named)
     table, left_out = check_dose_table(table, covariates, priors.bounds)
     table, power_range = with_screen_rates(table, power, false_alarm)
     refuse_impossible(table, priors.bounds)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from divedose._door import Count, InputError, NotNegative, Power, Share, checked
+from divedose._door import Count, InputError, NotNegative, Power, Seed, Share, checked
 from divedose.dose.argos import dose_error, draw_ellipses
 from divedose.dose.model import truncated_normal
 from divedose.dose.propagation import BOUNDS, PAPER, Bounds, Propagation
@@ -55,7 +55,7 @@ def simulate_exposures(
     false_alarm: Share = 0.05,
     untestable: Share = 0.0,
     max_sd_db: NotNegative | None = None,
-    seed: int | None = None,
+    seed: Seed = None,
 ) -> pd.DataFrame:
     """Simulate a study's exposure table, ready for `fit_dose_response`."""
     truth, propagation = truth or Truth(), propagation or PAPER

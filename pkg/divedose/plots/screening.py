@@ -12,7 +12,6 @@ from scipy.cluster.hierarchy import leaves_list
 import divedose
 from divedose import InputError, Pairs, Verdict
 from divedose.plots import style
-from divedose.plots.style import axes_or_new
 
 
 def _span(pairs: Pairs, side: str, points: int) -> np.ndarray:
@@ -24,7 +23,7 @@ def _span(pairs: Pairs, side: str, points: int) -> np.ndarray:
 
 def plot_pairs(pairs: Pairs, ax: Axes | None = None) -> Axes:
     """Draw contours of the baseline pairs' density, and the observed pair (Figure 3)."""
-    ax, x, y = axes_or_new(ax, (4.6, 4)), _span(pairs, "pre", 100), _span(pairs, "post", 100)
+    ax, x, y = style.axes_or_new(ax, (4.6, 4)), _span(pairs, "pre", 100), _span(pairs, "post", 100)
     pre, post = pairs.baseline.to_numpy().T
     ax.plot(pre, post, ".", color=style.MUTED, markersize=2, alpha=0.4, label="baseline pairs")
     density = divedose.joint_density(pre, post, x, y, pairs.bandwidth)
@@ -39,7 +38,7 @@ def plot_pairs(pairs: Pairs, ax: Axes | None = None) -> Axes:
 
 def plot_conditional(pairs: Pairs, ax: Axes | None = None) -> Axes:
     """Draw the post value's density given the observed pre value, and shade the smaller tail."""
-    ax, y = axes_or_new(ax), np.sort(np.append(_span(pairs, "post", 400), pairs.post))
+    ax, y = style.axes_or_new(ax), np.sort(np.append(_span(pairs, "post", 400), pairs.post))
     pre, post = pairs.baseline.to_numpy().T
     density = divedose.conditional_density(pre, post, pairs.pre, y, pairs.bandwidth)
     left = y <= pairs.post
@@ -69,7 +68,7 @@ def plot_tails(
     """Draw each window's and statistic's smaller tail; grey is untestable."""
     smaller = np.minimum(table[left], table[right]).clip(1e-3, 0.5)
     strength = by_window(table, np.sign(table[left] - table[right]) * -np.log10(2 * smaller))
-    ax, limit = axes_or_new(ax, (7, 1.2 + 0.21 * len(strength))), -np.log10(2e-3)
+    ax, limit = style.axes_or_new(ax, (7, 1.2 + 0.21 * len(strength))), -np.log10(2e-3)
     colours = style.LESS_TO_MORE.with_extremes(bad=style.MUTED)
     image = ax.imshow(strength, colours, aspect="auto", vmin=-limit, vmax=limit)
     notable = -np.log10(2 * 0.1)
@@ -94,7 +93,7 @@ def plot_cycles(verdict: Verdict, ax: Axes | None = None) -> Axes:
     """Draw the exposure's dive and wait among those of the whale's own shams."""
     if verdict.cycles is None:
         raise InputError("This verdict is not from the dive-cycle test: draw it with its plot().")
-    ax, cycles = axes_or_new(ax, (6, 3.8)), verdict.cycles
+    ax, cycles = style.axes_or_new(ax, (6, 3.8)), verdict.cycles
     own, shams = cycles.loc[0], cycles[~cycles["own"]]
     higher = shams["score"] >= verdict.score
     dots = partial(ax.plot, "wait_min", "dive_min", ".", alpha=0.6)
@@ -111,7 +110,7 @@ def plot_cycles(verdict: Verdict, ax: Axes | None = None) -> Axes:
 def plot_dissimilarity(matrix: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Draw a dissimilarity matrix with similar animals side by side (Figure 6)."""
     order = leaves_list(divedose.cluster(matrix))
-    ax, ordered = axes_or_new(ax, (6, 4.8)), matrix.iloc[order, order]
+    ax, ordered = style.axes_or_new(ax, (6, 4.8)), matrix.iloc[order, order]
     names = {tag: str(tag).replace("$", r"\$") for tag in matrix}  # a bare $ would start maths
     ordered = ordered.rename(index=names, columns=names)
     numbers = {"annot": len(matrix) <= 12, "fmt": ".3f", "annot_kws": {"size": 7}}

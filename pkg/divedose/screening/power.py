@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.random import Generator
 
 from divedose import run_replicates, screen, simulate_two_state, simulate_whale
-from divedose._door import InputError, Record, Time, UntestableError, checked
+from divedose._door import InputError, Record, Seed, Time, UntestableError, checked
 from divedose.screening.settings import DEFAULTS, MINUTE, Settings, resolve
 from divedose.screening.verdict import LEVEL
 from divedose.screening.windows import regularise, segment
@@ -22,7 +22,7 @@ def splice_response(
     baseline: Record,
     response: Literal["prolonged", "pause"] = "prolonged",
     strength: Strength = 1,
-    seed: int | None = None,
+    seed: Seed = None,
     settings: Settings | None = None,
 ) -> tuple[Record, pd.Timestamp]:
     """Cut a baseline in its last 12 hours, and add a response; return the record and the onset."""

@@ -18,10 +18,12 @@ def as_record(depth: pd.Series) -> pd.Series:
     """Return `depth` as floats on a sorted UTC index, without missing or repeated readings."""
     if not isinstance(depth, pd.Series) or not isinstance(depth.index, pd.DatetimeIndex):
         raise InputError("A record is a pandas Series of depths on a DatetimeIndex: see read_tag.")
-    if not pd.api.types.is_numeric_dtype(depth := depth.infer_objects()):
-        raise InputError("A record's depths must be numbers, in metres.")
-    times = pd.to_datetime(depth.index, utc=True, cache=False).as_unit("us").rename("time")
-    record = pd.Series(values := depth.to_numpy(float, na_value=np.nan), times, name="depth")
+    try:
+        values = depth.to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError):
+        raise InputError("A record's depths must be numbers, in metres.") from None
+    times = pd.to_datetime(depth.index, utc=True, cache=False).as_unit("us")
+    record = pd.Series(values, times.rename("time"), name="depth")
     if not (present := np.isfinite(values) & times.notna()).all():
         record = record[present]
     if record.empty:

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.random import Generator
 from pydantic import Field
 
-from divedose._door import Count, InputError, Positive, Time, checked
+from divedose._door import Count, InputError, Positive, Seed, Time, checked
 from divedose.tags.dives import snap_to_bins
 from divedose.tags.record import as_utc
 
@@ -15,6 +15,7 @@ Response = Literal["deep_dive", "pause", "shift", "prolonged"]
 Days = Annotated[float, Field(ge=0.25, le=3650)]
 Strength = Annotated[float, Field(ge=0, le=4)]
 STEP, MESSAGE, DAY = 5, 240, 1440  # minutes
+CLOCK: dict = {"freq": f"{STEP}min", "name": "time", "unit": "us"}
 LONGER_DIVE, LONGER_WAIT = 0.5, 2  # in usual dives and waits, for each unit of strength
 
 
@@ -23,7 +24,7 @@ def simulate_whale(
     exposure: Time | None = None,
     response: Response | None = None,
     start: Time = "2024-06-01",
-    seed: int | None = None,
+    seed: Seed = None,
     **options: float,
 ) -> pd.Series:
     """Simulate the binned, 5-minute satellite tag record of a Cuvier's beaked whale."""
@@ -37,7 +38,7 @@ def simulate_group(
     exposure: Time | None = None,
     response: Response | None = None,
     start: Time = "2024-06-01",
-    seed: int | None = None,
+    seed: Seed = None,
     *,
     response_hours: Positive = 6,
     strength: Strength = 1,
@@ -52,7 +53,7 @@ def simulate_group(
         raise InputError(f"The exposure is outside the {days:g} days from {start}: change start.")
     group_rng, *tag_rngs = np.random.default_rng(seed).spawn(1 + size)
     path = _dive_path(minutes[-1], onset, response, 60 * response_hours, strength, group_rng)
-    times, records = _clock(start, len(minutes)), []
+    times, records = pd.date_range(start, periods=len(minutes), **CLOCK), []
     for rng in tag_rngs:
         # Each companion strays a little from the shared path, in time and in depth.
         depth = np.interp(minutes + rng.normal(0, 0.3), *path)
@@ -107,12 +108,8 @@ def _dive(start: float, minutes: float, depth: float, rng: Generator) -> list[tu
     return [(start + t * minutes, z * depth) for t, z in zip(times, depths, strict=True)]
 
 
-def _clock(start: pd.Timestamp, samples: int) -> pd.DatetimeIndex:
-    return pd.date_range(start, periods=samples, freq=f"{STEP}min", name="time", unit="us")
-
-
 @checked
-def simulate_two_state(days: Days = 7, responds: bool = False, seed: int | None = None) -> tuple:
+def simulate_two_state(days: Days = 7, responds: bool = False, seed: Seed = None) -> tuple:
     """Simulate Hewitt et al.'s chain of shallow and deep states; return it and its exposure."""
     rng, baseline = np.random.default_rng(seed), round(days * DAY / STEP)
     to_deep, to_shallow = 0.1, 0.25
@@ -121,6 +118,6 @@ def simulate_two_state(days: Days = 7, responds: bool = False, seed: int | None 
         states.append(chance >= to_shallow if states[-1] else chance < to_deep)
     deep = np.array(states)
     deep[baseline:] &= not responds
-    times = _clock(as_utc("2024-06-01"), len(deep))
+    times = pd.date_range("2024-06-01", periods=len(deep), tz="UTC", **CLOCK)
     depth = np.maximum(rng.normal(np.where(deep, 1000, 100), 100), 0)
     return pd.Series(depth, times, name="depth"), times[baseline]
