@@ -136,10 +136,8 @@ def with_screen_rates(table: pd.DataFrame, power: Power, false_alarm: float | No
     if not flags.any():
         return table, None
     least, most = power if isinstance(power, tuple) else (power, power)
-    table = table.assign(
-        power=table.get("power", np.nan) if power is None else most,
-        false_alarm=table.get("false_alarm", np.nan) if false_alarm is None else false_alarm,
-    )
+    for name, rate in [("power", most), ("false_alarm", false_alarm)]:
+        table[name] = table.get(name, np.nan) if rate is None else rate
     lowest = table["power"] if power is None else least
     in_order = table["false_alarm"].between(0, lowest, "left") & table["power"].between(lowest, 1)
     if not in_order[flags].all():

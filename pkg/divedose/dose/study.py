@@ -25,19 +25,18 @@ def assess(
 ) -> pd.DataFrame:
     """Simulate one study, fit it, and set each estimate beside its true value."""
     truth = truth or Truth()
-    options: dict = design
-    table = simulate_exposures(**options, truth=truth, propagation=propagation, seed=seed)
+    table = simulate_exposures(**design, truth=truth, propagation=propagation, seed=seed)  # type: ignore[arg-type]
     effects = {"exposed_before": "alpha", "band": "beta"}
     tested = table[table["result"] == "tested"] if "result" in table else table
     effects = {column: name for column, name in effects.items() if tested[column].nunique() > 1}
-    if options.get("power"):  # flags say too little to spend on effects that are assumed absent
+    if design.get("power"):  # flags say too little to spend on effects that are assumed absent
         effects = {column: name for column, name in effects.items() if getattr(truth, name)}
     known = {name: getattr(truth, name) for name in ["mu", "phi", "sigma", *effects.values()]}
     known["err"] = effective_response_range(truth.mu, truth.sd, propagation, truth.bounds)
     points = {level: f"curve {level:g}" for level in levels}
     for level, name in points.items():
         known[name] = response_probability(level, truth.mu, truth.sd, truth.bounds)
-    fitting: dict = dict(power=options.get("power"), false_alarm=options.get("false_alarm", 0.05))
+    fitting: dict = dict(power=design.get("power"), false_alarm=design.get("false_alarm", 0.05))
     fitting |= dict(priors=priors or Priors(bounds=truth.bounds), effective_draws=EFFECTIVE_DRAWS)
     try:
         fit = fit_dose_response(table, list(effects), seed=seed + 1, progress=False, **fitting)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
@@ -55,10 +54,12 @@ def plot_study_measure(
     ax, rows = axes_or_new(ax, (3.4, 3)), _one_scenario(summary, quantity)
     share = measure in ("coverage", "overlap", "detected")
     grid = rows.pivot(index="tags", columns="whales", values=measure) * (100 if share else 1)
-    limits = {"vmin": 0, "vmax": 100} if share else {}
-    grid = grid.rename(index="{:g}".format)
-    sns.heatmap(grid, cmap=ORDERED, annot=True, fmt=".0f", cbar=False, ax=ax, **limits)
-    ax.tick_params(rotation=0)
+    image = ax.imshow(grid, cmap=ORDERED, aspect="auto", clim=(0, 100) if share else None)
+    for (y, x), value in np.ndenumerate(grid):
+        colour = "white" if np.less(image.norm(value), 0.55) else "black"
+        ax.text(x, y, f"{value:.0f}", color=colour, ha="center", va="center")
+    ax.set_xticks(range(grid.shape[1]), grid.columns)
+    ax.set_yticks(range(grid.shape[0]), grid.index.map("{:g}".format))
     title = f"{quantity}: {measure.replace('_', ' ')}{' (%)' * share}"
     ax.set(xlabel="Whales", ylabel=rows["label"].iloc[0], title=title)
     return ax

@@ -1,1 +1,0 @@
-"""Part I: screening a depth record for a response (Hewitt et al. 2022)."""

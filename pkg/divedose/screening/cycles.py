@@ -39,10 +39,8 @@ def watch_depths(track: Track, exposure: pd.Timestamp) -> Watch:
 
 def watch_log(log: pd.DataFrame, exposure: pd.Timestamp, settings: Settings) -> Watch:
     """A gap in a dive log is where the tag stopped watching long enough to miss a deep dive."""
-    start, end, seen_from, seen_until = (
-        ((log[column] - exposure) / MINUTE).to_numpy()
-        for column in ("start", "end", "seen_from", "seen_until")
-    )
+    minutes = (log[["start", "end", "seen_from", "seen_until"]] - exposure) / MINUTE
+    start, end, seen_from, seen_until = minutes.to_numpy().T
     deep = log["max_depth"].to_numpy() > settings.deep_depth
     harmless = np.min(end[deep] - start[deep], initial=LONGEST_BRIDGE / MINUTE)
     gap = seen_from[1:] - seen_until[:-1] > harmless

@@ -160,8 +160,10 @@ def _check_length(baseline: pd.Timedelta, sham_time: pd.Timedelta, span: pd.Time
     needed = FEWEST_BASELINE_SPANS * max(hours, 4)
     if had < needed or free < FEWEST_SHAM_SPANS * hours:
         raise UntestableError(
-            f"The baseline is too short. It has {had:.1f} hours of readings, with room for shams "
-            f"in {free:.1f}; these windows need {needed:.4g} and {FEWEST_SHAM_SPANS * hours:.4g}."
+            f"The baseline is too short for a true false-alarm rate. It has {had:.1f} hours of "
+            f"readings, and shams clear of gaps fit in {free:.1f} of them; these windows need "
+            f"{needed:.4g} and {FEWEST_SHAM_SPANS * hours:.4g}. "
+            "Use a longer baseline, or shorter windows."
         )
 
 

@@ -1,1 +1,0 @@
-"""Tag records: reading, simulating and splitting them into dives."""

@@ -1,1 +1,0 @@
-"""Sliders, and exercises that check themselves."""
