@@ -57,7 +57,7 @@ def _as_windows(windows: str | list) -> tuple[Window, ...]:
     return tuple(dict.fromkeys(map(as_window, listed)))
 
 
-Windows = Annotated[tuple[Window, ...], PlainValidator(_as_windows), Field(min_length=1)]
+Windows = Annotated[tuple, PlainValidator(_as_windows), Field(min_length=1, validate_default=True)]
 Bins = Annotated[tuple[float, ...], BeforeValidator(np.unique), Field(min_length=2)]
 Stamp = Annotated[pd.Timestamp, PlainValidator(as_timestamp)]
 
@@ -67,7 +67,7 @@ Stamp = Annotated[pd.Timestamp, PlainValidator(as_timestamp)]
 class Settings:
     """How to screen a record. The defaults suit Cuvier's beaked whales on 5-minute tags."""
 
-    windows: Windows = _as_windows(["0-6h", "0-3h", "3-6h", *((h, h + 1) for h in range(6))])
+    windows: Windows = ("0-6h", "0-3h", "3-6h", "0-1h", "1-2h", "2-3h", "3-4h", "4-5h", "5-6h")
     step: Step | None = None
     bins: Bins | None = BEAKED_WHALE_BINS
     surface_depth: float | None = None
