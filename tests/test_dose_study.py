@@ -110,7 +110,8 @@ def test_a_large_study_finds_its_own_truth():
 
 
 def test_the_stored_study_is_whole_and_near_the_paper(stored):
-    assert len(stored) == 88 * 6 and (stored["fits"] + stored["failed"] == 100).all()
+    whole = stored.query("quantity != 'beta' or whales > 5")  # five may all hear one band
+    assert len(stored) == 88 * 6 and (whole["fits"] == 100).all() and stored["fits"].min() > 95
     paper = stored.query("censoring == 'paper'").set_index(["scenario", "quantity", "whales"])
     paper = paper.sort_index()
     assert 0.55 <= paper.loc["reduced", "beta", 30].query("sd_db == 2.5")["detected"].item() <= 0.77

@@ -119,7 +119,7 @@ class Likelihood:
 
     def _lower_power(self, exposures: np.ndarray, power: np.ndarray) -> None:
         """Flags are tabulated at the greatest power. A weaker screen is part that, part blind."""
-        flags = ~np.isnan(self._flagged)
+        flags = ~np.isnan(self._flagged) if np.isnan(self._flagged).any() else slice(None)
         best, blind = self._evidence.if_below[flags, None], self._evidence.if_above[flags, None]
         share = (np.where(self._flagged[flags, None], power, 1 - power) - blind) / (best - blind)
         chance = np.exp(exposures[:, flags].clip(-60, 0)) * share.astype("f4")

@@ -116,7 +116,8 @@ def sham_exposures(track: Track, exposure: pd.Timestamp, looks: pd.DataFrame) ->
     baseline = windows.in_baseline(track.samples.index, exposure, settings)
     tested = tuple(window for window in settings.windows if window.label in set(looks["window"]))
     span = replace(settings, windows=tested).span
-    usable = reduce(np.intersect1d, (windows.baseline_anchors(track, w, baseline) for w in tested))
+    starts = {window: windows.pair_starts(track, window) for window in tested}
+    usable = reduce(np.intersect1d, (windows.baseline_anchors(starts[w], baseline) for w in tested))
     anchors = np.append(usable, windows.find_anchor(track, exposure) or 0)
 
     # Keep evenly spaced anchors, counted back from the exposure.
@@ -135,9 +136,8 @@ def sham_exposures(track: Track, exposure: pd.Timestamp, looks: pd.DataFrame) ->
     pre, post, hours = [], [], []
     for window, (_, own) in zip(tested, looks.groupby("window", sort=False), strict=True):
         rows = [names.index(name) for name in zip(own["statistic"], own["timing"], strict=True)]
-        pre_start, post_start, _ = windows.pair_starts(track, window)
-        pre.append(statistics[window.length][np.ix_(rows, pre_start[anchors[keep]])])
-        post.append(statistics[window.length][np.ix_(rows, post_start[anchors[keep]])])
+        pre.append(statistics[window.length][np.ix_(rows, starts[window][0][anchors[keep]])])
+        post.append(statistics[window.length][np.ix_(rows, starts[window][1][anchors[keep]])])
         hours += [window.length / HOUR] * len(rows)
     looks, values = looks[LOOK].assign(hours=hours), (np.vstack(pre), np.vstack(post))
     return Shams(looks, offsets[keep], *values, state[keep], span, spacing, settings.bandwidth)

@@ -37,10 +37,11 @@ def bandwidths(values: NDArray) -> NDArray:
 
 def _weights(pre: NDArray, x: float | NDArray, bandwidth: float) -> NDArray:
     """Each baseline pair's say, by how near its pre window is to x."""
-    squared = (pre - np.expand_dims(x, -1)) ** 2
+    squared = np.subtract(pre, np.expand_dims(x, -1), dtype=float) ** 2
     squared -= squared.min(axis=-1, keepdims=True)  # so that the weights cannot all round to 0
-    weights = np.exp(squared * (-0.5 / (bandwidth * bandwidths(pre)[..., None]) ** 2))
-    return weights / weights.sum(axis=-1, keepdims=True)
+    squared *= -0.5 / (bandwidth * bandwidths(pre)[..., None]) ** 2
+    weights = np.exp(squared, out=squared)
+    return np.divide(weights, weights.sum(axis=-1, keepdims=True), out=weights)
 
 
 def exact_tails(pre: NDArray, post: NDArray, x: NDArray, y: NDArray, bandwidth: float = 1) -> tuple:
@@ -100,12 +101,12 @@ def _pairs(track: Track, exposure: pd.Timestamp, chosen: Sequence[Window]) -> It
     baseline = windows.in_baseline(times, exposure, settings)
     statistics = window_statistics(track, chosen, exposure)
     for window in chosen:
-        anchors = windows.baseline_anchors(track, window, baseline)
+        *begins, _, complete = starts = windows.pair_starts(track, window)
+        anchors = windows.baseline_anchors(starts, baseline)
         if settings.conditional and anchor is not None:
             anchors = anchors[track.below[anchors] == track.below[anchor]]
         anchors = np.append(windows.thin(anchors, settings.max_pairs), anchor or 0)
-        *starts, complete = windows.pair_starts(track, window)
-        pre, post = (statistics[window.length].take(s[anchors], 1, mode="clip") for s in starts)
+        pre, post = (statistics[window.length].take(s[anchors], 1, mode="clip") for s in begins)
         reason = ""
         if anchor is None or not complete[anchor]:
             pre[:, -1] = post[:, -1] = np.nan

@@ -95,8 +95,8 @@ def find_anchor(track: Track, exposure: pd.Timestamp) -> int | None:
     return None if gap_follows and exposure - times[anchor] > track.step else int(anchor)
 
 
-def pair_starts(track: Track, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For every anchor: where its pre and post windows start, and whether both are complete."""
+def pair_starts(track: Track, window: Window) -> tuple[np.ndarray, ...]:
+    """For every anchor: where its windows start, where they end, and whether both are whole."""
     slot, size, last = track.slot, track.count(window.length), len(track.slot) - 1
     post_slot = slot + 1 + track.count(window.start)
     pre = np.maximum(np.arange(len(slot)) - size + 1, 0)
@@ -104,7 +104,7 @@ def pair_starts(track: Track, window: Window) -> tuple[np.ndarray, np.ndarray, n
     post_end = np.minimum(post + size - 1, last)
     pre_complete = (slot[pre] == slot - size + 1) & (np.arange(len(slot)) >= size - 1)
     post_complete = (slot[post_end] == post_slot + size - 1) & (post_end - post == size - 1)
-    return pre, post, pre_complete & post_complete
+    return pre, post, post_end, pre_complete & post_complete
 
 
 def in_baseline(times: pd.DatetimeIndex, exposure: pd.Timestamp, settings: Settings) -> np.ndarray:
@@ -115,12 +115,11 @@ def in_baseline(times: pd.DatetimeIndex, exposure: pd.Timestamp, settings: Setti
     return keep
 
 
-def baseline_anchors(track: Track, window: Window, baseline: np.ndarray) -> np.ndarray:
+def baseline_anchors(starts: tuple[np.ndarray, ...], baseline: np.ndarray) -> np.ndarray:
     """The anchors of complete pairs that lie, from first sample to last, in the baseline."""
-    pre, post, complete = pair_starts(track, window)
-    anchors, size = np.flatnonzero(complete), track.count(window.length)
+    pre, _, post_end, complete = starts
     outside = np.append(0, np.cumsum(~baseline))  # a count that must not rise within a pair
-    return anchors[outside[post[anchors] + size] == outside[pre[anchors]]]
+    return np.flatnonzero(complete & (outside[post_end + 1] == outside[pre]))
 
 
 def thin(anchors: np.ndarray, most: int | None) -> np.ndarray:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from divedose import _columns as columns
-from divedose._columns import BAD, GOOD, TAG_NAMES, find_column, need_column, refuse, to_numbers
 from divedose._door import ReadOptions, Source, checked
 from divedose._tables import read_table
 from divedose._times import time_cells, time_patterns, to_times
@@ -31,19 +30,19 @@ EARTH_RADIUS_KM = 6371.0
 def read_locations(path: Source, **options: Unpack[ReadOptions]) -> pd.DataFrame:
     """Read an Argos Locations file, a row for each fix. Options are as in `read_tags`."""
     known = [pattern for pattern, *_ in COLUMNS.values()] + time_patterns(options.get("time"))
-    known += [GOOD, BAD, *TAG_NAMES, *LABELS.values()]
+    known += [columns.GOOD, columns.BAD, *columns.TAG_NAMES, *LABELS.values()]
     table = read_table(path, known, options.get("sheet"))
     fixes = columns.tag_names(table, options, pd.Series(True, table.index)).to_frame("tag")
     times = to_times(time_cells(table, options.get("time")), table, options)
     fixes["time"] = pd.to_datetime(times, utc=True)
     for name, (pattern, least, greatest) in COLUMNS.items():
-        cells = need_column(table, [pattern], name)
+        cells = columns.need_column(table, [pattern], name)
         if name not in ELLIPSE:  # degrees never reach a thousand, so any mark is a decimal one
             cells = cells.str.replace(",", ".")
-        fixes[name] = numbers = to_numbers(cells, table if name in ELLIPSE else None)
-        refuse((numbers < least) | (numbers > greatest), cells, f"is not a possible {name}")
+        fixes[name] = numbers = columns.to_numbers(cells, table if name in ELLIPSE else None)
+        columns.refuse((numbers < least) | (numbers > greatest), cells, f"is no possible {name}")
     for name, pattern in LABELS.items():
-        if column := find_column(table, [pattern]):
+        if column := columns.find_column(table, [pattern]):
             fixes[name] = table[column]
     usable = is_usable(fixes) & fixes[["latitude", "longitude"]].notna().all(axis=1)
     usable &= ~columns.struck_out(table)

@@ -22,7 +22,8 @@ def as_record(depth: pd.Series) -> pd.Series:
         values = depth.to_numpy(float, na_value=np.nan)
     except (TypeError, ValueError):
         raise InputError("A record's depths must be numbers, in metres.") from None
-    times = pd.to_datetime(depth.index, utc=True, cache=False).as_unit("us")
+    times = depth.index.tz_convert("UTC") if depth.index.tz else depth.index.tz_localize("UTC")
+    times = times if times.unit == "us" else times.as_unit("us")
     record = pd.Series(values, times.rename("time"), name="depth")
     if not (present := np.isfinite(values) & times.notna()).all():
         record = record[present]
