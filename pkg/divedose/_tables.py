@@ -128,7 +128,7 @@ def _read_rows(data: bytes, separator: str, titles: int) -> pd.DataFrame:
     try:
         rows = pyarrow.csv.read_csv(pa.BufferReader(data), order, layout, as_text).to_pandas()
         cells = csv.reader(ragged.values(), delimiter=separator)
-        others = pd.DataFrame(cells, list(ragged), dtype="str")
+        others = pd.DataFrame([dict(enumerate(row)) for row in cells], list(ragged), dtype="str")
     except (pa.ArrowInvalid, csv.Error):
         raise InputError("The file cannot be split into rows. Look for a stray quote.") from None
     if len(rows) + len(ragged) != data.count(b"\n"):  # a cell holds a line break, or should not
